@@ -1,0 +1,31 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Text makes s safe for a terminal: control characters other than line breaks
+// and tabs, and characters that reorder text, are written as escapes.
+func Text(s string) string {
+	var safe strings.Builder
+	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
+		switch {
+		case r == '\n' || r == '\t':
+			safe.WriteRune(r)
+		case unicode.IsControl(r):
+			fmt.Fprintf(&safe, `\x%02x`, r)
+		case unicode.Is(unicode.Bidi_Control, r):
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		default:
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
+
+// Line is Text on one line, so that s cannot pose as a line of ours.
+func Line(s string) string { return lineBreaks.Replace(Text(s)) }
