@@ -9,6 +9,9 @@ import (
 // Text makes s safe for a terminal: control characters other than line breaks
 // and tabs, and characters that reorder text, are written as escapes.
 func Text(s string) string {
+	if isPrintableASCII(s) {
+		return s
+	}
 	var safe strings.Builder
 	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
 		switch {
@@ -16,7 +19,7 @@ func Text(s string) string {
 			safe.WriteRune(r)
 		case unicode.IsControl(r):
 			fmt.Fprintf(&safe, `\x%02x`, r)
-		case unicode.Is(unicode.Bidi_Control, r):
+		case unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		default:
 			safe.WriteRune(r)
@@ -29,3 +32,12 @@ var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
 
 // Line is Text on one line, so that s cannot pose as a line of ours.
 func Line(s string) string { return lineBreaks.Replace(Text(s)) }
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,222 @@
+package render
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/tw"
+)
+
+const (
+	gap = "  "
+	// wrappedLines is the most lines that one cell takes on a terminal.
+	wrappedLines = 4
+	// longTable is the number of rows beyond which each gets a single line.
+	// tablewriter takes tens of microseconds a cell, too long for a whole fleet.
+	longTable = 100
+)
+
+// WriteTable prints rows as a table. On a terminal it is coloured and made to
+// fit; anywhere else each row is one line and nothing is cut.
+func WriteTable(w io.Writer, rows Rows) error {
+	screen := ScreenOf(w)
+	grid := newGrid(rows)
+	if screen.IsTerminal() {
+		grid.fit(screen.Width, rows.Optional)
+	}
+	out := bufio.NewWriter(w)
+	if len(rows.Cells) > longTable {
+		grid.writeLines(out, screen)
+	} else if err := grid.draw(out, screen); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// grid is safe text in columns of known width.
+type grid struct {
+	columns []column
+	cells   [][]string
+}
+
+type column struct {
+	name  string
+	index int // into a row of cells
+	width int
+	// word is the width of the longest word, below which the column would break one.
+	word int
+}
+
+func newGrid(rows Rows) *grid {
+	g := &grid{cells: make([][]string, len(rows.Cells))}
+	for i, name := range rows.Header {
+		g.columns = append(g.columns, column{name: name, index: i, width: width(name), word: width(name)})
+	}
+	for r, row := range rows.Cells {
+		g.cells[r] = make([]string, len(g.columns))
+		for i, cell := range row[:min(len(row), len(g.columns))] {
+			cell = Line(cell)
+			g.cells[r][i] = cell
+			g.columns[i].width = max(g.columns[i].width, width(cell))
+		}
+	}
+	return g
+}
+
+// fit narrows the table to total: it wraps prose, then drops optional columns,
+// and only then breaks words.
+func (g *grid) fit(total int, optional []string) {
+	g.measureWords()
+	for _, name := range optional {
+		if g.span(column.comfortable) > total {
+			g.columns = slices.DeleteFunc(g.columns, func(c column) bool { return c.name == name })
+		}
+	}
+	g.narrow(total, column.comfortable)
+	g.narrow(total, func(c column) int { return min(c.width, 4) })
+}
+
+func (g *grid) measureWords() {
+	for i := range g.columns {
+		c := &g.columns[i]
+		prose := false
+		for _, row := range g.cells {
+			words := 0
+			for word := range strings.FieldsSeq(row[c.index]) {
+				c.word = max(c.word, width(word))
+				words++
+			}
+			prose = prose || words > 3
+		}
+		if prose {
+			c.word = min(c.word, readableWidth) // a path in a sentence may break
+		}
+	}
+}
+
+// readableWidth is the narrowest that wrapped prose is easy to read, and
+// longestName the most that one long name may take from its neighbours.
+const readableWidth, longestName = 22, 40
+
+func (c column) comfortable() int { return min(c.width, max(c.word, readableWidth), longestName) }
+
+func (g *grid) span(widthOf func(column) int) int {
+	total := len(gap) * (len(g.columns) - 1)
+	for _, c := range g.columns {
+		total += widthOf(c)
+	}
+	return total
+}
+
+// narrow takes from the widest columns until the table fits or all are at their floor.
+func (g *grid) narrow(total int, floor func(column) int) {
+	for i := range g.columns {
+		g.columns[i].width = min(g.columns[i].width, total)
+	}
+	for g.span(func(c column) int { return c.width }) > total {
+		var widest *column
+		for i := range g.columns {
+			if c := &g.columns[i]; c.width > floor(*c) && (widest == nil || c.width > widest.width) {
+				widest = c
+			}
+		}
+		if widest == nil {
+			return
+		}
+		widest.width--
+	}
+}
+
+func (c column) title() string { return strings.ToUpper(strings.ReplaceAll(c.name, "_", " ")) }
+
+// tone colours the columns that hold a verdict of ours, and never a name that looks like one.
+func (c column) tone(cell string) Tone {
+	switch c.name {
+	case "status", "severity", "outcome", "result", "kind", "state":
+		word, _, _ := strings.Cut(cell, " ")
+		return ToneOf(word)
+	}
+	return Plain
+}
+
+func (g *grid) draw(w io.Writer, screen Screen) error {
+	var drawn strings.Builder
+	table := tablewriter.NewTable(&drawn,
+		tablewriter.WithRendition(tw.Rendition{
+			Borders:  tw.BorderNone,
+			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
+		}),
+		tablewriter.WithPadding(tw.Padding{Right: gap, Overwrite: true}),
+		tablewriter.WithHeaderAlignment(tw.AlignLeft),
+		tablewriter.WithHeaderAutoFormat(tw.Off),
+		tablewriter.WithHeaderAutoWrap(tw.WrapNone),
+		tablewriter.WithRowAutoWrap(tw.WrapNone),
+	)
+	header := make([]string, len(g.columns))
+	for i, c := range g.columns {
+		header[i] = screen.Paint(Bold, Truncate(c.title(), c.width))
+	}
+	table.Header(header)
+	for _, row := range g.cells {
+		cells := make([]string, len(g.columns))
+		for i, c := range g.columns {
+			lines := wrapAtMost(row[c.index], c.width, wrappedLines)
+			for l := range lines {
+				lines[l] = screen.Paint(c.tone(row[c.index]), strings.TrimSpace(lines[l]))
+			}
+			cells[i] = strings.Join(lines, "\n")
+		}
+		if err := table.Append(cells); err != nil {
+			return err
+		}
+	}
+	if err := table.Render(); err != nil {
+		return err
+	}
+	// The padding after the last column would wrap on a terminal that the table
+	// fills. After a coloured cell, tablewriter ends it with a reset of its own.
+	for line := range strings.Lines(strings.ReplaceAll(drawn.String(), " \x1b[0m", " ")) {
+		if _, err := io.WriteString(w, strings.TrimRight(line, " \n")+"\n"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *grid) writeLines(w *bufio.Writer, screen Screen) {
+	line := g.appendHeader(nil, screen)
+	_, _ = w.Write(line) // Flush reports a failed write.
+	for _, row := range g.cells {
+		line = g.appendRow(line[:0], screen, row)
+		_, _ = w.Write(line)
+	}
+}
+
+func (g *grid) appendHeader(line []byte, screen Screen) []byte {
+	return g.appendLine(line, screen, func(c column) (string, Tone) { return c.title(), Bold })
+}
+
+func (g *grid) appendRow(line []byte, screen Screen, row []string) []byte {
+	return g.appendLine(line, screen, func(c column) (string, Tone) { return row[c.index], c.tone(row[c.index]) })
+}
+
+func (g *grid) appendLine(line []byte, screen Screen, cell func(column) (string, Tone)) []byte {
+	padding := 0
+	for _, c := range g.columns {
+		text, tone := cell(c)
+		if screen.IsTerminal() {
+			text = Truncate(text, c.width)
+		}
+		if text != "" {
+			for ; padding > 0; padding-- {
+				line = append(line, ' ')
+			}
+			line = append(line, screen.Paint(tone, text)...)
+		}
+		padding += max(c.width-width(text), 0) + len(gap)
+	}
+	return append(line, '\n')
+}
