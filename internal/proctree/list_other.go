@@ -1,0 +1,12 @@
+//go:build unix && !linux && !darwin
+
+package proctree
+
+import "syscall"
+
+// Here a tree is its process group.
+const canList = false
+
+func dieWithParent(*syscall.SysProcAttr) {}
+
+func list() []process { return nil }
