@@ -1,0 +1,112 @@
+package bus
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+const (
+	// burst is the number of events from which they travel as batches. Fewer
+	// go one a message, so that a quiet system can be watched on mcpx.raw.>.
+	burst = 32
+	// batchBytes stays below NATS's default limit on a message.
+	batchBytes = 256 << 10
+)
+
+var lastStamp atomic.Int64
+
+// Now is the time to stamp on an event. It never returns one twice, so events
+// keep their order on a coarse clock.
+func Now() time.Time {
+	for {
+		last, now := lastStamp.Load(), time.Now().UnixNano()
+		if now <= last && last-now < int64(time.Second) { // a clock that was set back is followed
+			now = last + 1
+		}
+		if lastStamp.CompareAndSwap(last, now) {
+			return time.Unix(0, now).UTC()
+		}
+	}
+}
+
+// Encoded is a raw event that is ready to leave the process.
+type Encoded struct {
+	Proxy, Server, ID string
+	JSON              []byte
+}
+
+// Encode stamps an id and a time where they are absent, removes secrets, and
+// encodes. Each event must have its Proxy and Server.
+func Encode(events []schema.Event) []Encoded {
+	encoded := make([]Encoded, len(events))
+	var buffer []byte
+	for i := range events {
+		event := events[i].Sanitized()
+		event.Verdict = schema.Verdict{}
+		if event.ID == "" {
+			event.ID = NewID()
+		}
+		if event.Time.IsZero() {
+			event.Time = Now()
+		}
+		// Events share buffers of a bounded size, since growing one would copy them all.
+		if size := len(event.Message) + len(event.Stderr) + 512; cap(buffer)-len(buffer) < size {
+			buffer = make([]byte, 0, max(size, min(size*(len(events)-i), 64<<10)))
+		}
+		start := len(buffer)
+		buffer = event.AppendJSON(buffer)
+		encoded[i] = Encoded{event.Proxy, event.Server, event.ID, buffer[start:len(buffer):len(buffer)]}
+	}
+	return encoded
+}
+
+// PublishEvents encodes raw events and returns once they are stored.
+func (b *Bus) PublishEvents(ctx context.Context, events []schema.Event) error {
+	return b.PublishEncoded(ctx, Encode(events))
+}
+
+// PublishEncoded returns once the events are stored.
+func (b *Bus) PublishEncoded(ctx context.Context, events []Encoded) error {
+	if len(events) >= burst {
+		return b.PublishAll(ctx, batches(events))
+	}
+	messages := make([]Outgoing, len(events))
+	for i, event := range events {
+		messages[i] = Outgoing{schema.RawSubject(event.Proxy, event.Server), event.JSON, MessageID(event.Proxy, event.ID)}
+	}
+	return b.PublishAll(ctx, messages)
+}
+
+// batches packs events as JSON lines, each proxy's apart and in their order.
+func batches(events []Encoded) []Outgoing {
+	left := map[string]int{}
+	for _, event := range events {
+		left[event.Proxy] += len(event.JSON) + 1
+	}
+	var messages []Outgoing
+	filling := map[string]int{}
+	for _, event := range events {
+		at, ok := filling[event.Proxy]
+		if !ok || len(messages[at].Data)+len(event.JSON) >= batchBytes {
+			at = len(messages)
+			filling[event.Proxy] = at
+			room := make([]byte, 0, min(left[event.Proxy], batchBytes))
+			messages = append(messages, Outgoing{Batch.Subject(event.Proxy), room, NewID()})
+		}
+		messages[at].Data = append(append(messages[at].Data, event.JSON...), '\n')
+		left[event.Proxy] -= len(event.JSON) + 1
+	}
+	return messages
+}
+
+// MessageID is an Outgoing.ID for an event. An event's id is unique only
+// within its proxy, and may hold what a header cannot.
+func MessageID(proxy, id string) string {
+	sum := sha256.Sum256([]byte(schema.EscapeName(proxy) + "." + id))
+	return base64.RawURLEncoding.EncodeToString(sum[:15])
+}

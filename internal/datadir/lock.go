@@ -1,0 +1,43 @@
+package datadir
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrLocked means that another process holds a lock of the data folder.
+var ErrLocked = errors.New("in use by another mcpx")
+
+// Lock is held until Release, or until the process ends.
+type Lock struct{ file *flock.Flock }
+
+// Release frees the lock.
+func (l *Lock) Release() { _ = l.file.Close() }
+
+// TryLock takes the folder's lock. NATS does not guard its store: two servers
+// on one folder would both acknowledge events, and lose half of them.
+func (d Dir) TryLock() (*Lock, error) { return d.try("lock", (*flock.Flock).TryLock) }
+
+// TryShare takes the folder's lock together with other stages that use an outside NATS.
+func (d Dir) TryShare() (*Lock, error) { return d.try("lock", (*flock.Flock).TryRLock) }
+
+// TryLockPart takes the lock on a job that one of the folder's processes does at a time.
+func (d Dir) TryLockPart(name string) (*Lock, error) {
+	return d.try(name+".lock", (*flock.Flock).TryLock)
+}
+
+func (d Dir) try(name string, take func(*flock.Flock) (bool, error)) (*Lock, error) {
+	if err := d.Create(); err != nil {
+		return nil, err
+	}
+	file := flock.New(d.Path(name))
+	switch taken, err := take(file); {
+	case err != nil:
+		return nil, d.unusable(err)
+	case !taken:
+		return nil, fmt.Errorf("the data folder %s is %w", d, ErrLocked)
+	}
+	return &Lock{file}, nil
+}
