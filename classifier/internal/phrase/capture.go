@@ -1,0 +1,111 @@
+package phrase
+
+import (
+	"cmp"
+	"strings"
+)
+
+const quotes = "'\"`"
+
+// Line is the text of a line with its indentation, or "" if it has no words.
+func (s *Scan) Line(line int) string {
+	at := s.firstWordOf(int32(line))
+	if at >= s.textWords || int(s.words[at].line) != line {
+		return ""
+	}
+	start, end := s.lineAround(int(s.words[at].start))
+	return s.text[start:end]
+}
+
+func (s *Scan) lineAround(offset int) (start, end int) {
+	start = strings.LastIndexByte(s.text[:offset], '\n') + 1
+	if length := strings.IndexByte(s.text[offset:], '\n'); length >= 0 {
+		return start, offset + length
+	}
+	return start, len(s.text)
+}
+
+// Around is the line of a match, cut to about limit bytes around the match.
+func (s *Scan) Around(m *Match, limit int) string {
+	at := int(s.words[m.spans[0].from].start)
+	start, _ := s.lineAround(at)
+	_, end := s.lineAround(int(s.words[m.spans[len(m.seq.steps)-1].to-1].end))
+	if end-start <= limit {
+		return s.text[start:end]
+	}
+	from := max(start, min(at-limit/3, end-limit))
+	to := min(end, from+limit)
+	cut := strings.ToValidUTF8(s.text[from:to], "")
+	if from > start {
+		cut = "…" + cut
+	}
+	if to < end {
+		cut += "…"
+	}
+	return cut
+}
+
+// Capture is the text that the match took for a name, without its quotes.
+// ok is false if the pattern that matched has no such capture.
+func (s *Scan) Capture(m *Match, name string) (value string, ok bool) {
+	for i, st := range m.seq.steps {
+		if st.capture != name {
+			continue
+		}
+		end := int(s.words[m.spans[i].from].start)
+		if i == 0 {
+			start, _ := s.lineAround(end)
+			return lastValue(s.text[start:end]), true
+		}
+		return between(s.text[s.words[m.spans[i-1].to-1].end:end]), true
+	}
+	if m.seq.trailing != name {
+		return "", false
+	}
+	start := int(s.words[m.spans[len(m.seq.steps)-1].to-1].end)
+	_, end := s.lineAround(start)
+	return firstValue(s.text[start:end]), true
+}
+
+func between(text string) string {
+	return strings.Trim(text, quotes+" \t\r\n:,;=()[]‘’“”")
+}
+
+// firstValue is the quoted string or the piece with which text starts.
+func firstValue(text string) string {
+	if len(text) > 1 && strings.IndexByte(quotes, text[0]) >= 0 && (text[1] == ':' || text[1] == ' ') {
+		text = text[1:] // this quote closes the words before
+	}
+	text = strings.TrimLeft(text, " \t:=([")
+	if text != "" && strings.IndexByte(quotes, text[0]) >= 0 {
+		if length := strings.IndexByte(text[1:], text[0]); length >= 0 {
+			return text[1 : 1+length]
+		}
+	}
+	piece, _, _ := strings.Cut(text, " ")
+	return between(strings.TrimRight(piece, ".!\r"))
+}
+
+// lastValue is the quoted string or the piece with which text ends.
+func lastValue(text string) string {
+	text = strings.TrimRight(text, " \t:,")
+	if last := len(text) - 1; last > 0 && strings.IndexByte(quotes, text[last]) >= 0 {
+		if open := strings.LastIndexByte(text[:last], text[last]); open >= 0 {
+			return text[open+1 : last]
+		}
+	}
+	return between(text[strings.LastIndexByte(text, ' ')+1:])
+}
+
+// Compare orders two matches of one line: those that capture more come first, then the earlier.
+func (m *Match) Compare(other *Match) int {
+	return cmp.Or(other.seq.captureCount()-m.seq.captureCount(), int(m.spans[0].from-other.spans[0].from), m.seq.id-other.seq.id)
+}
+
+func (seq *sequence) captureCount() int {
+	count := min(len(seq.trailing), 1)
+	for _, st := range seq.steps {
+		count += min(len(st.capture), 1)
+	}
+	return count
+}

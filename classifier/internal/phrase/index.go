@@ -1,0 +1,113 @@
+package phrase
+
+import (
+	"slices"
+	"sync"
+)
+
+// Shapes are found by their look, and take the first phrase ids.
+const (
+	noPhrase int32 = iota
+	shapeNumber
+	shapeVariable
+	shapeUnexpanded
+	firstPhrase
+)
+
+var shapes = map[string]int32{"@number": shapeNumber, "@variable": shapeVariable, "@unexpanded": shapeUnexpanded}
+
+// An Index holds the phrases of all its patterns. It is built with Define,
+// Compile and Watch; after Finish it is safe for concurrent use.
+type Index struct {
+	// prefixes is a trie of words, keyed by the hash of the path to each node.
+	prefixes map[uint64]prefix
+	// triggers lists, by phrase, the watched sequences whose key step has it.
+	triggers [][]*sequence
+	watched  []*sequence
+	scans    sync.Pool
+
+	// The rest is needed only until Finish.
+	factKeys  []string
+	sets      map[string]choice
+	sequences []*sequence
+	// commonness estimates, by phrase, how often it occurs: the more patterns
+	// use it, and the fewer its words, the more often.
+	commonness []float32
+	words      []word
+}
+
+type prefix struct {
+	phrase    int32
+	continues bool
+}
+
+// NewIndex makes an empty index whose patterns may test the given facts as key=value.
+func NewIndex(factKeys ...string) *Index {
+	return &Index{
+		prefixes:   map[uint64]prefix{},
+		factKeys:   factKeys,
+		sets:       map[string]choice{},
+		commonness: []float32{shapeNumber: 1000, shapeVariable: 1, shapeUnexpanded: 1},
+	}
+}
+
+// intern gives the sorted ids of phrases.
+func (ix *Index) intern(phrases choice) []int32 {
+	ids := make([]int32, len(phrases))
+	for i, words := range phrases {
+		var hash uint64
+		for _, w := range words[:len(words)-1] {
+			hash = extend(hash, w)
+			if node := ix.prefixes[hash]; !node.continues {
+				ix.prefixes[hash] = prefix{node.phrase, true}
+			}
+		}
+		hash = extend(hash, words[len(words)-1])
+		node := ix.prefixes[hash]
+		if node.phrase == noPhrase {
+			node.phrase = int32(len(ix.commonness))
+			ix.commonness = append(ix.commonness, 0)
+			ix.prefixes[hash] = node
+		}
+		ix.commonness[node.phrase] += 1 / float32(len(words)*len(words)*len(words))
+		ids[i] = node.phrase
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Watch makes Scan.Matches report the pattern under tag.
+func (ix *Index) Watch(pattern Pattern, tag int) {
+	for _, seq := range pattern.alternatives {
+		seq.tag, seq.id = tag, len(ix.watched)
+		ix.watched = append(ix.watched, seq)
+	}
+}
+
+// Finish makes the index ready for scanning.
+func (ix *Index) Finish() {
+	for _, seq := range ix.sequences {
+		seq.key = ix.rarest(seq.steps)
+	}
+	ix.triggers = make([][]*sequence, len(ix.commonness))
+	for _, seq := range ix.watched {
+		for _, id := range seq.steps[seq.key].phrases {
+			ix.triggers[id] = append(ix.triggers[id], seq)
+		}
+	}
+	ix.sets, ix.sequences, ix.commonness, ix.words = nil, nil, nil, nil
+}
+
+func (ix *Index) rarest(steps []step) int {
+	best, least := 0, float32(0)
+	for i, s := range steps {
+		var most float32
+		for _, id := range s.phrases {
+			most = max(most, ix.commonness[id])
+		}
+		if i == 0 || most < least {
+			best, least = i, most
+		}
+	}
+	return best
+}

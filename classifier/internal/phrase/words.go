@@ -1,0 +1,157 @@
+// Package phrase finds thousands of patterns in a text in one pass.
+//
+// It compares words, not bytes: case and punctuation do not count, and
+// camelCase is split, so "connection refused" also finds ConnectionRefusedError
+// and ERR_CONNECTION_REFUSED, while "404" does not find 4040. The time is linear
+// in the text, and a pattern costs nothing until its rarest phrase occurs.
+package phrase
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A word is a run of letters and digits.
+type word struct {
+	hash       uint64
+	start, end int32
+	// piece counts the stretches between white space, so that a path or URL is one piece.
+	piece int32
+	line  int32
+	// numeric is true if the word has only digits.
+	numeric bool
+}
+
+// FNV-1a. With 64 bits, words and phrases can be told apart by their hashes alone.
+const (
+	hashStart = 14695981039346656037
+	hashPrime = 1099511628211
+)
+
+// extend gives the hash of a phrase with one more word.
+func extend(phrase, word uint64) uint64 {
+	return (phrase<<23 | phrase>>41 ^ word) * 0x9e3779b97f4a7c15
+}
+
+// hashFact hashes "key=value". No word of a text holds "=", so text cannot pose as a fact.
+func hashFact(key, value string) uint64 {
+	hash := uint64(hashStart)
+	for _, part := range [...]string{key, "=", value} {
+		for i := range len(part) {
+			hash = (hash ^ uint64(part[i]|0x20)) * hashPrime
+		}
+	}
+	return hash
+}
+
+func isUpper(b byte) bool { return b-'A' < 26 }
+func isLower(b byte) bool { return b-'a' < 26 }
+func isDigit(b byte) bool { return b-'0' < 10 }
+func isAlnum(b byte) bool { return isLower(b|0x20) || isDigit(b) }
+
+// firstIdeograph starts the scripts that put no space between words. Each of their letters is a word.
+const firstIdeograph = 0x2e80
+
+// appendWords splits text into words.
+func appendWords(words []word, text string) []word {
+	var piece, line int32
+	for i := 0; i < len(text); {
+		b := text[i]
+		switch {
+		case b == '\n':
+			line++
+			piece++
+			i++
+		case b == ' ' || b == '\t':
+			if i > 0 && text[i-1] > ' ' {
+				piece++
+			}
+			i++
+		case b < utf8.RuneSelf && !isAlnum(b):
+			i++
+		default:
+			hash, end, numeric := readWord(text, i)
+			if end == i {
+				_, size := utf8.DecodeRuneInString(text[i:])
+				i += size
+				continue
+			}
+			words = append(words, word{hash, int32(i), int32(end), piece, line, numeric})
+			i = end
+		}
+	}
+	return words
+}
+
+func readWord(text string, start int) (hash uint64, end int, numeric bool) {
+	hash, numeric = hashStart, true
+	for end = start; end < len(text); {
+		b := text[end]
+		if b < utf8.RuneSelf {
+			if !isAlnum(b) || isUpper(b) && end > start && isLower(text[end-1]) {
+				break
+			}
+			hash = (hash ^ uint64(b|0x20)) * hashPrime
+			numeric = numeric && isDigit(b)
+			end++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[end:])
+		if !unicode.IsLetter(r) || r >= firstIdeograph && end > start {
+			break
+		}
+		hash, numeric = (hash^uint64(unicode.ToLower(r)))*hashPrime, false
+		end += size
+		if r >= firstIdeograph {
+			break
+		}
+	}
+	return hash, end, numeric
+}
+
+// VariableAt is the length of the name at text[at] if it looks like an
+// environment variable (API_KEY), and else 0.
+func VariableAt(text string, at int) int {
+	if !isUpper(text[at]) || at > 0 && (isAlnum(text[at-1]) || text[at-1] == '_') {
+		return 0
+	}
+	end := at
+	for end < len(text) && (isUpper(text[end]) || isDigit(text[end]) || text[end] == '_') {
+		end++
+	}
+	name := text[at:end]
+	prefix, rest, _ := strings.Cut(name, "_")
+	if rest == "" || end < len(text) && isLower(text[end]) || strings.HasSuffix(name, "_NOT_FOUND") || strings.HasSuffix(name, "_ERROR") {
+		return 0
+	}
+	switch prefix {
+	case "ERR", "UND", "EAI", "ERROR", "INVALID", "CONNECTION", "MCPX": // error codes have the same shape
+		return 0
+	}
+	return len(name)
+}
+
+// unexpandedAt reports whether the word at text[start:end] follows a sign that
+// a shell or client should have replaced: ~/, ${, $NAME/, %NAME% or {{.
+func unexpandedAt(text string, start, end int) bool {
+	before := strings.TrimSuffix(text[:start], ".")
+	if len(before) == 0 {
+		return false
+	}
+	switch before[len(before)-1] {
+	case '/', '\\':
+		before = strings.TrimRight(before, `/\`)
+		return strings.HasSuffix(before, "~") && (len(before) == 1 || !isAlnum(before[len(before)-2]))
+	case '{':
+		return strings.HasSuffix(before, "${") || strings.HasSuffix(before, "{{")
+	case '$':
+		return isUpper(text[start]) && end-start > 2 && (len(before) == 1 || !isAlnum(before[len(before)-2]))
+	case '%':
+		if strings.HasSuffix(before, "$%") && strings.HasPrefix(text[start:], "7B") {
+			return true
+		}
+		return end-start > 3 && isUpper(text[start]) && end < len(text) && text[end] == '%' && isUpper(text[end-1])
+	}
+	return false
+}
