@@ -1,0 +1,90 @@
+package fixbus
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/mcpx-diag/mcpx/internal/bus"
+)
+
+const mindEvery = 250 * time.Millisecond
+
+// pending is a logged request whose result has not been seen.
+type pending struct {
+	bus.FixAsked
+	logged time.Time
+	seq    uint64
+	// claimSeq and claimSeen tell which renewal of the claim was seen last, and
+	// when. Staleness goes by our own clock, so a restart of NATS, during which
+	// no host could renew, kills no claim.
+	claimSeq  uint64
+	claimSeen time.Time
+}
+
+// mind ends the request if nobody claimed it in time, or its host has died.
+// It reports whether the request is over.
+func (p *pending) mind(ctx context.Context, b *bus.Bus, now time.Time) (over bool, err error) {
+	if now.Sub(p.logged) < ClaimWindow {
+		return false, nil
+	}
+	last, found, err := b.Last(ctx, bus.ControlStream, claimSubject(p.FixAsked))
+	if err != nil {
+		p.claimSeq = 0
+		return false, err
+	}
+	if !found {
+		return p.endUnclaimed(ctx, b, blocked, unclaimedReason(p.FixAsked))
+	}
+	var claim claimed
+	if json.Unmarshal(last.Data, &claim) == nil && claim.Ended {
+		return true, nil
+	}
+	if last.Seq != p.claimSeq {
+		p.claimSeq, p.claimSeen = last.Seq, now
+	}
+	if now.Sub(p.claimSeen) < staleAfter {
+		return false, nil
+	}
+	return p.endAbandoned(ctx, b)
+}
+
+// endUnclaimed takes the claim, which keeps every host from running the request later.
+func (p *pending) endUnclaimed(ctx context.Context, b *bus.Bus, outcome, reason string) (over bool, err error) {
+	if _, found, err := loggedResult(ctx, b, p.FixAsked, p.seq); err != nil || found {
+		return found, err // a host that keeps no claims has answered
+	}
+	claim, err := TryClaim(ctx, b, p.FixAsked)
+	if claim == nil {
+		return false, err
+	}
+	err = claim.End(ctx, Ending(p.FixAsked, outcome, reason))
+	return err == nil, err
+}
+
+func (p *pending) endAbandoned(ctx context.Context, b *bus.Bus) (over bool, err error) {
+	_, found, err := loggedResult(ctx, b, p.FixAsked, 0)
+	if err == nil && !found {
+		err = publishResult(ctx, b, Ending(p.FixAsked, failed,
+			"the fixer's host stopped before it told how the fix ended; the request will not run again, so check the server and ask anew"))
+	}
+	if err == nil {
+		err = markEnded(ctx, b, p.FixAsked)
+	}
+	return err == nil, err
+}
+
+func unclaimedReason(asked bus.FixAsked) string {
+	what := "a fixer for " + string(asked.Code)
+	switch {
+	case asked.UndoOf != "":
+		what = "the record of that fix"
+	case asked.FixerKey != "":
+		what = fmt.Sprintf("the fixer %q", asked.FixerKey)
+	case asked.Code == "":
+		what = "a fixer for this server"
+	}
+	return fmt.Sprintf("no host with %s claimed the request within %s; a fixer runs beside its proxy, so start %s or 'mcpx serve' on its machine, and ask again",
+		what, ClaimWindow, asked.Proxy)
+}
