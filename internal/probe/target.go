@@ -31,7 +31,7 @@ type Target struct {
 	Command string
 	Args    []string
 	// Env is the child's whole environment; nil means this process's. For a
-	// remote server it gives the proxy and CA variables.
+	// remote server it gives the variables that name further CAs.
 	Env []string
 	// Dir is the child's working directory; empty means this process's.
 	Dir string
@@ -44,11 +44,13 @@ type Target struct {
 	// SSEFallback is true for a client that tries legacy SSE when HTTP is refused.
 	SSEFallback bool
 
-	// Timeout bounds the handshake and the listing of tools together.
+	// Timeout bounds the handshake, and then each request.
 	Timeout time.Duration
 	// InstallTimeout, if longer, takes Timeout's place while a package runner
-	// is downloading: ending it then would leave its cache half-written.
+	// says that it is downloading.
 	InstallTimeout time.Duration
+	// OnInstall, if set, is called once when a download outlasts Timeout.
+	OnInstall func()
 	// Secrets are values to remove from all that the server says.
 	Secrets []string
 }
@@ -74,6 +76,9 @@ type Info struct {
 	Protocol string
 }
 
+// Modern is true for a server that has no initialize, and opens with server/discover.
+func (i Info) Modern() bool { return i.Protocol == modernVersion }
+
 // Tool is one entry of tools/list.
 type Tool struct {
 	Name         string          `json:"name"`
@@ -96,6 +101,8 @@ type Hints struct {
 	Noise string
 	// Installing is true if a package runner was downloading past Timeout.
 	Installing bool
+	// ToolProblems says what clients may refuse in the tools' names and schemas.
+	ToolProblems []string
 
 	// Answers is a place on the same host where the handshake does work.
 	Answers *Endpoint

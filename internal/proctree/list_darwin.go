@@ -3,6 +3,7 @@ package proctree
 import (
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,3 +28,5 @@ func list() []process {
 	}
 	return processes
 }
+
+func queued(int) time.Duration { return 0 }

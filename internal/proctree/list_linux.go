@@ -2,11 +2,14 @@ package proctree
 
 import (
 	"bytes"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 var canList = func() bool {
@@ -55,4 +58,16 @@ func readStat(pid int) (p process, living bool) {
 	p.session, _ = strconv.Atoi(fields[session])
 	p.started, _ = strconv.ParseUint(fields[started], 10, 64)
 	return p, fields[state] != "Z" && fields[state] != "X" || fields[threads] != "1" && fields[threads] != "0"
+}
+
+func queued(pid int) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, path := range threads {
+		var ran, waited time.Duration
+		if stat, err := os.ReadFile(path); err == nil {
+			_, _ = fmt.Sscan(string(stat), &ran, &waited)
+		}
+		total += waited
+	}
+	return total
 }

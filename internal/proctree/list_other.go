@@ -2,7 +2,10 @@
 
 package proctree
 
-import "syscall"
+import (
+	"syscall"
+	"time"
+)
 
 // Here a tree is its process group.
 const canList = false
@@ -10,3 +13,5 @@ const canList = false
 func dieWithParent(*syscall.SysProcAttr) {}
 
 func list() []process { return nil }
+
+func queued(int) time.Duration { return 0 }

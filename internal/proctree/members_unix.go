@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,6 +21,8 @@ const markPrefix = "MCPX_TREE_"
 type members struct {
 	root int
 	mark string
+
+	mu sync.Mutex
 	// known maps the members seen so far to their start times, which tell them
 	// from later processes with the same id.
 	known map[int]uint64
@@ -42,8 +45,17 @@ func start(cmd *exec.Cmd) (*members, error) {
 
 func (m *members) note() { m.living() }
 
+func (m *members) queued() (total time.Duration) {
+	for _, pid := range m.living() {
+		total += queued(pid)
+	}
+	return total
+}
+
 func (m *members) living() []int {
 	all := snapshot()
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	var found []int
 	children := map[int][]process{}
 	var add func(process)

@@ -69,18 +69,25 @@ func (t *Tree) Exit() (code *int, signal string) {
 // Signal sends sig to the child alone.
 func (t *Tree) Signal(sig os.Signal) error { return t.cmd.Process.Signal(sig) }
 
+// Queued is how long the tree's living threads have waited for a processor.
+// It is 0 where the system does not tell.
+func (t *Tree) Queued() time.Duration { return t.members.queued() }
+
 // Stop ends the whole tree, and returns when it is gone. It closes stdin,
 // unless that is nil, then asks all to terminate, then kills them, and allows
 // grace after each step. It is safe to call twice.
-func (t *Tree) Stop(stdin io.Closer, grace time.Duration) {
+func (t *Tree) Stop(stdin io.Closer, grace time.Duration) { t.StopIn(stdin, grace, grace) }
+
+// StopIn is Stop with one wait after closing stdin and another after SIGTERM.
+func (t *Tree) StopIn(stdin io.Closer, afterClose, afterTerm time.Duration) {
 	t.stop.Do(func() {
 		// Once the child is gone, nothing else may tie its descendants to it.
 		t.members.note()
 		if stdin != nil {
 			_ = stdin.Close()
-			t.await(grace)
+			t.await(afterClose)
 		}
-		t.members.end(grace)
+		t.members.end(afterTerm)
 		t.await(killPatience)
 	})
 }

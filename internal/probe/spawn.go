@@ -1,0 +1,200 @@
+package probe
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+const (
+	onWindows  = runtime.GOOS == "windows"
+	execFormat = "MCPX_STDIO_SPAWN_EXEC_FORMAT"
+)
+
+// LookPath finds command as a child with that environment and working
+// directory would; exec.LookPath would use ours, and hide the commonest fault.
+// For a file that may not be executed, it returns the path and fs.ErrPermission.
+func LookPath(command string, env []string, dir string) (string, error) {
+	folders := []string{""}
+	if !strings.ContainsAny(command, "/"+string(filepath.Separator)) {
+		folders = filepath.SplitList(searchPath(env))
+		if onWindows {
+			folders = append([]string{""}, folders...)
+		}
+	}
+	var forbidden string
+	for _, folder := range folders {
+		candidate := absolute(filepath.Join(folder, command), dir)
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+		info, err := os.Stat(candidate)
+		if forbidden == "" && err == nil && (!info.IsDir() || folder == "") || errors.Is(err, fs.ErrPermission) && folder == "" {
+			forbidden = candidate
+		}
+	}
+	if forbidden != "" && command != "" {
+		return forbidden, fs.ErrPermission
+	}
+	return "", exec.ErrNotFound
+}
+
+func absolute(path, dir string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return path
+}
+
+func searchPath(env []string) string {
+	if path := getenv(env, "PATH"); path != "" || onWindows {
+		return path
+	}
+	return "/usr/bin:/bin" // as execvp
+}
+
+func getenv(env []string, name string) string {
+	if env == nil {
+		return os.Getenv(name)
+	}
+	for _, variable := range slices.Backward(env) {
+		if key, value, _ := strings.Cut(variable, "="); key == name || onWindows && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// program is a command's name without folder, extension or version.
+func program(command string) string {
+	name, _, _ := strings.Cut(strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:]), "@")
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
+}
+
+func (t Target) runsContainer() bool {
+	return program(t.Command) == "docker" || program(t.Command) == "podman"
+}
+
+// Command prepares a stdio Target's process, or says why it cannot start.
+func Command(t Target) (*exec.Cmd, *Result) {
+	t = t.withDefaults()
+	cmd, failure := t.command()
+	if failure != nil {
+		return nil, &t.seal(failure, "spawn").Result
+	}
+	return cmd, nil
+}
+
+func (t Target) command() (*exec.Cmd, *Failure) {
+	if info, err := os.Stat(cmp.Or(t.Dir, ".")); errors.Is(err, fs.ErrPermission) {
+		return nil, pinf("MCPX_RUNTIME_FILE_ACCESS", "the working directory %s may not be entered", t.Dir).atSpawn("EACCES", Hints{})
+	} else if err != nil || !info.IsDir() {
+		return nil, pinf("MCPX_STDIO_CWD_MISSING", "the working directory %s does not exist", t.Dir).atSpawn("ENOENT", Hints{MissingDir: t.Dir})
+	}
+	path, err := LookPath(t.Command, t.Env, t.Dir)
+	if err != nil {
+		return nil, t.notRunnable(path)
+	}
+	if extension := strings.ToLower(filepath.Ext(path)); onWindows && t.NoShims && (extension == ".cmd" || extension == ".bat") {
+		return nil, pinf("MCPX_STDIO_WINDOWS_SHIM", "%s is a batch file, which this client cannot start without cmd /c", path).atSpawn("", Hints{Path: path})
+	}
+	if failure := t.checkShebang(path); failure != nil {
+		return nil, failure
+	}
+	cmd := exec.Command(path, t.Args...)
+	cmd.Env, cmd.Dir = t.Env, t.Dir
+	return cmd, nil
+}
+
+func (f *Failure) atSpawn(errno string, hints Hints) *Failure {
+	f.Event.Phase, f.Event.Errno, f.Hints = "spawn", errno, hints
+	return f
+}
+
+func (t Target) notRunnable(path string) *Failure {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return pinf(schema.STDIOSpawnEACCES, "the command %s is a folder, not a program", path).atSpawn("EACCES", Hints{})
+	} else if path != "" {
+		return pinf(schema.STDIOSpawnEACCES, "the command %s exists, but may not be executed", path).atSpawn("EACCES", Hints{Path: path})
+	}
+	failure := pinf(schema.STDIOSpawnENOENT, "the command %q is not on the PATH that the client uses", t.Command)
+	if strings.ContainsAny(t.Command, "/"+string(filepath.Separator)) {
+		failure.Event.Message = "the command " + absolute(t.Command, t.Dir) + " does not exist"
+	}
+	if program(t.Command) == "docker" {
+		failure.Event.Code = "MCPX_DOCKER_CLI_NOT_FOUND"
+	}
+	return failure.atSpawn("ENOENT", Hints{})
+}
+
+// checkShebang finds the faults of a script that the system reports as if the script itself were missing.
+func (t Target) checkShebang(path string) *Failure {
+	words := shebang(path)
+	if len(words) == 0 || onWindows {
+		return nil
+	}
+	interpreter := words[0]
+	if filepath.Base(interpreter) == "env" && len(words) == 2 && !strings.HasPrefix(words[1], "-") {
+		interpreter = words[1]
+	}
+	if strings.HasSuffix(interpreter, "\r") {
+		return pinf(execFormat, "%s has Windows line ends (CRLF), so its first line names no interpreter that exists", path).
+			atSpawn("", Hints{Path: path, CRLFShebang: true})
+	}
+	if _, err := LookPath(interpreter, t.Env, t.Dir); errors.Is(err, exec.ErrNotFound) {
+		where := "is not on the PATH that the client uses"
+		if strings.Contains(interpreter, "/") {
+			where = "does not exist"
+		}
+		return pinf(schema.STDIOSpawnENOENT, "%s is a script for %q, which %s", path, interpreter, where).
+			atSpawn("ENOENT", Hints{Path: path, MissingInterpreter: interpreter})
+	}
+	return nil
+}
+
+// shebang splits a script's first line as the kernel does: a carriage return stays.
+func shebang(path string) []string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 512))
+	line, _, _ := bytes.Cut(head, []byte("\n"))
+	rest, ok := strings.CutPrefix(string(line), "#!")
+	if !ok {
+		return nil
+	}
+	return strings.FieldsFunc(rest, func(r rune) bool { return r == ' ' || r == '\t' })
+}
+
+// startFailure explains the system's refusal to start a file that is there.
+func startFailure(path string, err error) *Failure {
+	hints := Hints{Path: path}
+	switch {
+	case errors.Is(err, syscall.ENOEXEC):
+		return pinf(execFormat, "%s is no program for this system: it was built for another, or is a script without a #! line", path).atSpawn("ENOEXEC", hints)
+	case errors.Is(err, fs.ErrNotExist):
+		return pinf(execFormat, "%s needs a loader that this system lacks: it was built for another", path).atSpawn("ENOENT", hints)
+	case errors.Is(err, fs.ErrPermission):
+		return pinf(schema.STDIOSpawnEACCES, "the command %s may not be executed: %v", path, err).atSpawn("EACCES", hints)
+	}
+	return failf("failed to spawn: %v", err).atSpawn("", hints)
+}

@@ -1,0 +1,200 @@
+package probe
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const stdoutNoise = "MCPX_STDIO_STDOUT_NOISE"
+
+// stdoutReader splits a child's stdout into messages and noise.
+type stdoutReader struct {
+	conn  *stdioConn
+	noise tail
+
+	mu      sync.Mutex
+	partial []byte
+	first   string
+	// block gathers JSON that is spread over several lines.
+	block []byte
+	// strayJSON is the last JSON that was neither a log record nor a message that we could use.
+	strayJSON []byte
+}
+
+func (r *stdoutReader) Write(chunk []byte) (int, error) {
+	var requests []message
+	r.mu.Lock()
+	for piece := range bytes.Lines(chunk) {
+		r.partial = append(r.partial, piece...)
+		switch {
+		case piece[len(piece)-1] == '\n':
+			requests = append(requests, r.take(bytes.TrimRight(r.partial, "\r\n"))...)
+			r.partial = r.partial[:0]
+		case len(r.partial) > maxMessage:
+			r.partial = nil
+			r.conn.suspect(func(method string) *Failure {
+				return pinf(stdoutNoise, "the server wrote over %d MiB to stdout without a line end, and no answer to %s", maxMessage>>20, method)
+			})
+		}
+	}
+	r.mu.Unlock()
+	for _, request := range requests {
+		r.conn.send(replyTo(request))
+	}
+	return len(chunk), nil
+}
+
+// take handles one line, and returns the server's own requests in it.
+func (r *stdoutReader) take(line []byte) (requests []message) {
+	messages := decode(line)
+	if messages == nil && len(bytes.TrimSpace(line)) > 0 {
+		r.takeNoise(line)
+	}
+	for _, m := range messages {
+		switch {
+		case m.Method == "initialize":
+			r.invalid("is the request itself: the command only echoes its input")
+		case m.isRequest():
+			requests = append(requests, m)
+		case m.isReply() && !r.conn.deliver(m):
+			r.strayJSON = slices.Clone(line)
+		}
+	}
+	return requests
+}
+
+func (r *stdoutReader) takeNoise(line []byte) {
+	t := r.conn.target
+	if r.first == "" {
+		r.first = t.excerpt(line)
+	}
+	_, _ = r.noise.Write(append(slices.Clip(line), '\n'))
+	var fields map[string]json.RawMessage
+	switch {
+	case bytes.HasPrefix(bytes.ToLower(line[:min(len(line), 16)]), []byte("content-length:")):
+		r.invalid("has a Content-Length header; on stdio, each message is one line of JSON")
+	case r.completesBlock(line):
+		r.invalid("is spread over several lines; on stdio, each message is one line of JSON")
+	case line[0] == '{' && json.Unmarshal(line, &fields) == nil:
+		if r.conn.awaits(fields["id"]) {
+			r.invalid("is no JSON-RPC 2.0 reply: " + t.excerpt(line))
+		} else if !isLogRecord(fields) {
+			r.strayJSON = slices.Clone(line)
+		}
+	default:
+		if around, garbled := r.aroundReply(line); garbled {
+			r.first = t.excerpt(around)
+			text := r.first
+			r.conn.suspect(func(method string) *Failure {
+				return pinf(stdoutNoise, "the server wrote %q to stdout on the same line as its answer to %s, so no client can read that", text, method)
+			})
+		}
+	}
+}
+
+func (r *stdoutReader) invalid(problem string) {
+	r.conn.suspect(func(method string) *Failure { return r.conn.target.invalidReply(method, problem) })
+}
+
+func (r *stdoutReader) isAwaited(data []byte) bool {
+	messages := decode(data)
+	return messages != nil && messages[0].isReply() && r.conn.awaits(messages[0].ID)
+}
+
+func (r *stdoutReader) completesBlock(line []byte) bool {
+	if string(line) == "{" {
+		r.block = []byte("{")
+		return false
+	}
+	if r.block == nil || len(r.block) > 1<<20 {
+		return false
+	}
+	r.block = append(r.block, line...)
+	if string(line) != "}" {
+		return false
+	}
+	block := r.block
+	r.block = nil
+	return r.isAwaited(block)
+}
+
+// aroundReply returns the rest of a line that has an awaited reply somewhere in it.
+func (r *stdoutReader) aroundReply(line []byte) (around []byte, found bool) {
+	if !bytes.Contains(line, []byte(`"jsonrpc"`)) {
+		return nil, false
+	}
+	const maxTries = 32
+	for start, tries := 0, 0; tries < maxTries; start, tries = start+1, tries+1 {
+		offset := bytes.IndexByte(line[start:], '{')
+		if offset < 0 {
+			break
+		}
+		start += offset
+		var value json.RawMessage
+		if json.NewDecoder(bytes.NewReader(line[start:])).Decode(&value) == nil && r.isAwaited(value) {
+			return slices.Concat(line[:start], line[start+len(value):]), true
+		}
+	}
+	return nil, false
+}
+
+func isLogRecord(fields map[string]json.RawMessage) bool {
+	return slices.ContainsFunc([]string{"level", "levelname", "severity", "msg", "time", "timestamp", "ts"},
+		func(name string) bool { return fields[name] != nil })
+}
+
+// misframed explains a missing reply by what came in its place, if anything did.
+func (r *stdoutReader) misframed(method string) *Failure {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := r.conn.target
+	switch {
+	case r.isAwaited(r.partial):
+		return t.invalidReply(method, "has no line end, so clients wait for more")
+	case r.strayJSON != nil:
+		return t.invalidReply(method, "is JSON, but no reply to it: "+t.excerpt(r.strayJSON))
+	}
+	return nil
+}
+
+func (r *stdoutReader) firstNoise() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.first
+}
+
+// said is the last noise, with a prompt that has no line end yet.
+func (r *stdoutReader) said() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return strings.TrimSpace(r.noise.String() + "\n" + r.conn.target.excerpt(r.partial))
+}
+
+// tail keeps the end of a stream.
+type tail struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+const tailBytes = 32 << 10
+
+func (t *tail) Write(chunk []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.kept = append(t.kept, chunk...); len(t.kept) > 2*tailBytes {
+		end := t.kept[len(t.kept)-tailBytes:]
+		// The first word may be the end of a secret, which nothing would recognise.
+		end = end[bytes.IndexAny(end, " \n")+1:]
+		t.kept = t.kept[:copy(t.kept, end)]
+	}
+	return len(chunk), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.ToValidUTF8(string(bytes.TrimSpace(t.kept)), "\uFFFD")
+}
