@@ -69,7 +69,9 @@ var credentialHeader = regexp.MustCompile(`(?i)auth|token|key|secret|cookie|pass
 func isCredential(header string) bool { return credentialHeader.MatchString(header) }
 
 func sameOrigin(a, b *url.URL) bool {
-	port := func(u *url.URL) string { return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]) }
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 

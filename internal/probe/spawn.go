@@ -198,3 +198,8 @@ func startFailure(path string, err error) *Failure {
 	}
 	return failf("failed to spawn: %v", err).atSpawn("", hints)
 }
+
+// StartFailure explains why a process from Command did not start after all.
+func StartFailure(t Target, cmd *exec.Cmd, err error) Result {
+	return t.withDefaults().seal(startFailure(cmd.Path, err), "spawn").Result
+}
