@@ -1,9 +1,12 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -109,4 +112,28 @@ func batches(events []Encoded) []Outgoing {
 func MessageID(proxy, id string) string {
 	sum := sha256.Sum256([]byte(schema.EscapeName(proxy) + "." + id))
 	return base64.RawURLEncoding.EncodeToString(sum[:15])
+}
+
+// Rejection is the message that stands in the log for input that could not be
+// read. Its id and time are stamped where they are empty.
+func Rejection(rejected schema.Rejected, input []byte) Outgoing {
+	const shown, scanned = 200, 8 << 10
+	// Redact more than is shown: a secret that is cut in two is hard to recognise.
+	start := schema.Redact(strings.ToValidUTF8(string(input[:min(len(input), scanned)]), "\uFFFD"))
+	rejected.V, rejected.Start, rejected.Reason = schema.Version, head(start, shown), schema.Redact(rejected.Reason)
+	if schema.CheckName(rejected.Proxy) != nil {
+		rejected.Proxy = cmp.Or(head(rejected.Proxy, shown), "(unknown)")
+	}
+	if rejected.ID == "" {
+		rejected.ID = NewID()
+	}
+	if rejected.Time.IsZero() {
+		rejected.Time = Now()
+	}
+	data, _ := json.Marshal(rejected) // strings and a time of ours always encode
+	return Outgoing{Rejected.Subject(rejected.Proxy), data, MessageID(rejected.Proxy, "rejected "+rejected.ID)}
+}
+
+func head(text string, bytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
 }
