@@ -143,7 +143,7 @@ func (r *jsonReader) quoted() string {
 		return r.own(r.text[start : r.pos-1])
 	}
 	var value strings.Builder
-	value.Grow(r.pos - start + max(0, strings.IndexByte(r.text[r.pos:], '"')))
+	value.Grow(likelyEnd(r.text, r.pos) - start)
 	for {
 		value.WriteString(r.text[start:r.pos])
 		switch {
@@ -158,6 +158,19 @@ func (r *jsonReader) quoted() string {
 		}
 		start = r.pos
 		r.pos += plainLength(r.text[start:])
+	}
+}
+
+// likelyEnd finds the end of a string well enough to size a buffer for it.
+func likelyEnd(text string, i int) int {
+	for {
+		quote := strings.IndexByte(text[i:], '"')
+		if quote < 0 {
+			return i
+		}
+		if i += quote + 1; text[i-2] != '\\' || text[i-3] == '\\' {
+			return i
+		}
 	}
 }
 

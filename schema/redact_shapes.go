@@ -14,11 +14,11 @@ type keyPrefix struct {
 	ambiguous bool
 }
 
-// keyPrefixes is indexed by the first byte.
-var keyPrefixes = func() (table [256][]keyPrefix) {
+// keyPrefixes is indexed by pairIndex.
+var keyPrefixes = func() (table [1024][]keyPrefix) {
 	add := func(ambiguous bool, list string) {
 		for text := range strings.FieldsSeq(list) {
-			table[text[0]] = append(table[text[0]], keyPrefix{text, ambiguous})
+			table[pairIndex(text)] = append(table[pairIndex(text)], keyPrefix{text, ambiguous})
 		}
 	}
 	add(false, `AGE-SECRET-KEY-1 AIza AKIA ATATT GOCSPX- NRAK- PMAK- dckr_pat_ doo_v1_ dop_v1_ dor_v1_ eyJ gho_ ghp_ ghr_
@@ -29,6 +29,8 @@ var keyPrefixes = func() (table [256][]keyPrefix) {
 		phx_ pplx- pscale_pw_ pscale_tkn_ pul- pypi- r8_ re_ rubygems_ sbp_ secret_ sk- sk_ tvly- xai-`)
 	return table
 }()
+
+func pairIndex(word string) int { return int(word[0]&31)<<5 | int(word[1]&31) }
 
 var (
 	// dottedPrefixes start keys whose first word ends at a dot.
@@ -70,7 +72,10 @@ func (r *redactor) hideKey(start int) {
 }
 
 func hasKeyPrefix(word string, startsWord bool) bool {
-	for _, prefix := range keyPrefixes[word[0]] {
+	if len(word) < minKeyLength {
+		return false
+	}
+	for _, prefix := range keyPrefixes[pairIndex(word)] {
 		body, found := strings.CutPrefix(word, prefix.text)
 		switch {
 		case !found || len(body) < 7:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -133,6 +134,9 @@ func checkRedact(t *testing.T, text string) {
 	once := schema.Redact(text)
 	if twice := schema.Redact(once); twice != once {
 		t.Fatalf("%q\n once: %q\ntwice: %q", text, once, twice)
+	}
+	if utf8.ValidString(text) && !utf8.ValidString(once) {
+		t.Fatalf("%q: a mask splits a character: %q", text, once)
 	}
 	if kept := "kept line\n"; !strings.HasPrefix(schema.Redact(kept+"!\n"+text), kept) {
 		t.Fatalf("%q never settles, so the text before it is lost", text)

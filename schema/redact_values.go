@@ -158,7 +158,9 @@ func skipBlanks(s string, i int) int {
 		default:
 			return i
 		}
-		i = min(len(s), colourBytes.skip(s, i)+1)
+		if i = colourBytes.skip(s, i); letterBytes[byteAt(s, i)] {
+			i++
+		}
 	}
 }
 
