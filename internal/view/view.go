@@ -25,26 +25,13 @@ type Reader interface {
 	// Outages lists the causes that several servers have in common now.
 	Outages(ctx context.Context, f Filter) ([]Outage, error)
 	FixerRates(ctx context.Context, f Filter) ([]FixerRate, error)
-	// Reliability measures each server of the filter over the time since f.Since.
+	// Reliability measures each server of the filter over the time since f.Since,
+	// which selects no servers here. The order is that of Servers.
 	Reliability(ctx context.Context, f Filter) ([]Reliability, error)
 	// Trend counts failures by code in steps of time since f.Since.
 	Trend(ctx context.Context, f Filter, step time.Duration) ([]TrendPoint, error)
 	Proxies(ctx context.Context) ([]Proxy, error)
 	Totals(ctx context.Context) (Totals, error)
-}
-
-// Filter narrows a query. Its zero value matches all.
-type Filter struct {
-	// Proxy and Server match a name exactly.
-	Proxy, Server string
-	// Code is a code or a glob, such as "MCPX_OAUTH_*".
-	Code   string
-	Status schema.Status
-	// Search matches a part of a server's name, proxy, code or cause.
-	Search string
-	Since  time.Time
-	// Limit is the most rows to return; 0 means all.
-	Limit, Offset int
 }
 
 // Server is the state of one (proxy, server).
@@ -57,16 +44,17 @@ type Server struct {
 	// Since is when the open incident began, or else when the status did.
 	Since time.Time `json:"since,omitzero"`
 	// Failures counts all time, trimmed events too.
-	Failures    int64                    `json:"failures"`
-	LastSuccess time.Time                `json:"last_success,omitzero"`
-	LastError   string                   `json:"last_error,omitempty"`
-	Diagnostic  *schema.DiagnosticError  `json:"diagnostic,omitempty"`
-	Confidence  schema.Confidence        `json:"confidence,omitempty"`
-	Evidence    string                   `json:"evidence,omitempty"`
-	FixSteps    []schema.FixStep         `json:"fix_steps,omitempty"`
-	Transport   string                   `json:"transport,omitempty"`
-	Client      string                   `json:"client,omitempty"`
-	Connection  *schema.ConnectionDetail `json:"connection,omitempty"`
+	Failures    int64     `json:"failures"`
+	LastSuccess time.Time `json:"last_success,omitzero"`
+	// LastError is the message of the active failure.
+	LastError  string                   `json:"last_error,omitempty"`
+	Diagnostic *schema.DiagnosticError  `json:"diagnostic,omitempty"`
+	Confidence schema.Confidence        `json:"confidence,omitempty"`
+	Evidence   string                   `json:"evidence,omitempty"`
+	FixSteps   []schema.FixStep         `json:"fix_steps,omitempty"`
+	Transport  string                   `json:"transport,omitempty"`
+	Client     string                   `json:"client,omitempty"`
+	Connection *schema.ConnectionDetail `json:"connection,omitempty"`
 	// Stale is true while the proxy's heartbeats are overdue.
 	Stale    bool             `json:"stale,omitempty"`
 	Flapping bool             `json:"flapping,omitempty"`
@@ -90,6 +78,7 @@ type Incident struct {
 	// Regression is true if a code that a fix had ended came back.
 	Regression bool `json:"regression,omitempty"`
 	Stale      bool `json:"stale,omitempty"`
+	Muted      bool `json:"muted,omitempty"`
 }
 
 // Fix is one attempt. Its Outcome is empty until it has ended.
