@@ -182,7 +182,7 @@ func isDescribedSecret(s string, n name, v value) bool {
 		return false // the name of the variable that is missing
 	case v.quoted:
 		return setting || len(text) >= 6 && !isWordy(text) && !strings.Contains(text, " ")
-	case len(text) < 4 || strings.HasSuffix(text, ":") || isCode(text):
+	case len(text) < 4 || byteAt(s, v.to) == ':' || isCode(text):
 		return false
 	case isWordy(text) && text[0] >= utf8.RuneSelf:
 		return n.kind == passwordName // stateWords are English, and keys are ASCII

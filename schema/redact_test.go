@@ -46,6 +46,7 @@ func TestRedactKeepsWhatSurroundsASecret(t *testing.T) {
 		"postgres://app:§@db:5432/shop refused",
 		"server --token § --port 80",
 		"(password=§), retrying",
+		"GET https://example.com/mcp?token=§: refused",
 		"User Id=sa;Password=§;Encrypt=true",
 		"curl -H 'Cookie: §' failed",
 		"{Host:db Password:§ Port:5432}",

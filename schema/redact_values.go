@@ -88,7 +88,7 @@ func bareLength(s string) int {
 	if strings.HasPrefix(s, "${") || strings.HasSuffix(s[:n], mask) {
 		return n
 	}
-	return len(strings.TrimRight(s[:n], ".,;)]}>"))
+	return len(strings.TrimRight(s[:n], ".,;)]}>:"))
 }
 
 func endsBare(s string, i int) bool {
