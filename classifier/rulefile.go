@@ -19,7 +19,7 @@ const (
 	// defaultWeight outweighs every built-in rule, since a team knows its own servers.
 	defaultWeight = 95
 	maxWeight     = 100
-	maxMistakes   = 10
+	maxMistakes   = 50
 )
 
 // A rule ties patterns to a code, or to "harmless" if its entry has no code.
