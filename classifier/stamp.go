@@ -148,7 +148,7 @@ func (t *trial) cause(f finding) string {
 func (t *trial) fixSteps(f finding) []schema.FixStep {
 	var steps []schema.FixStep
 	for _, fix := range f.rule.fixes {
-		if step, ok := fix.fill(t, f.Match); ok {
+		if step, ok := fix.fill(t, f); ok {
 			steps = append(steps, step)
 		}
 	}

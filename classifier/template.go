@@ -1,6 +1,7 @@
 package classifier
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -104,17 +105,18 @@ func asShellWord(value string) string {
 	return "'" + value + "'"
 }
 
-// A fixTemplate is a step with a command to copy, or a link to open.
+// A fixTemplate is a step with a command to copy, or a link to open. With
+// neither, it links to the code's page.
 type fixTemplate struct {
 	label, command template
 	url            string
 }
 
 func parseFix(text string) (fix fixTemplate, err error) {
-	label, action, _ := strings.Cut(text, "=>")
+	label, action, hasAction := strings.Cut(text, "=>")
 	label, action = strings.TrimSpace(label), strings.TrimSpace(action)
-	if label == "" || action == "" {
-		return fix, errors.New(`expected "fix: LABEL => COMMAND" or "fix: LABEL => URL"`)
+	if label == "" || hasAction && action == "" {
+		return fix, errors.New(`expected "fix: LABEL", "fix: LABEL => COMMAND" or "fix: LABEL => URL"`)
 	}
 	if fix.label, err = parseTemplate(label); err != nil {
 		return fix, err
@@ -149,11 +151,11 @@ func checkUnquoted(command template) error {
 	return nil
 }
 
-func (fix fixTemplate) fill(t *trial, m *phrase.Match) (schema.FixStep, bool) {
-	label, ok := fix.label.fill(t, m, asProse)
-	if !ok || fix.url != "" {
-		return schema.FixStep{Type: schema.FixStepLink, Label: label, URL: fix.url}, ok
+func (fix fixTemplate) fill(t *trial, f finding) (schema.FixStep, bool) {
+	label, ok := fix.label.fill(t, f.Match, asProse)
+	if !ok || fix.command == nil {
+		return schema.FixStep{Type: schema.FixStepLink, Label: label, URL: cmp.Or(fix.url, f.rule.entry.DocsURL)}, ok
 	}
-	command, ok := fix.command.fill(t, m, asShellWord)
+	command, ok := fix.command.fill(t, f.Match, asShellWord)
 	return schema.FixStep{Type: schema.FixStepCommand, Label: label, Command: command}, ok
 }

@@ -53,7 +53,7 @@ func (s *Scan) Capture(m *Match, name string) (value string, ok bool) {
 			continue
 		}
 		end := int(s.words[m.spans[i].from].start)
-		if i == 0 {
+		if i == 0 || st.afterGap {
 			start, _ := s.lineAround(end)
 			return lastValue(s.text[start:end]), true
 		}

@@ -52,6 +52,8 @@ type step struct {
 	gap int32
 	// capture names what stands before it.
 	capture string
+	// afterGap is true if the capture follows a gap, and so takes only the last value.
+	afterGap bool
 }
 
 // choice is a set of phrases before it is indexed. It may hold the empty phrase.
@@ -149,10 +151,10 @@ type sequenceBuilder struct {
 
 func (b *sequenceBuilder) gap(pieces int32, capture string) error {
 	err := b.flush()
-	if b.next.capture != "" || capture != "" && b.next.gap > 0 {
-		return errors.New("a capture needs a word between it and a gap or another capture")
+	if b.next.capture != "" {
+		return errors.New("a capture must be followed by a word, or end the pattern")
 	}
-	b.next = step{gap: pieces, capture: capture}
+	b.next = step{gap: max(pieces, b.next.gap), capture: capture, afterGap: b.next.gap > 0}
 	return err
 }
 
