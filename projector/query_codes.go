@@ -1,0 +1,154 @@
+package projector
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mcpx-diag/mcpx/internal/view"
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+// Codes counts failures by code, the most frequent first: those of all time,
+// or with f.Since those that retention has left.
+func (s *Store) Codes(ctx context.Context, f Filter) ([]view.CodeCount, error) {
+	return list(ctx, s, func(r *reading) []view.CodeCount {
+		codes := r.tallyCodes(f)
+		if !f.Since.IsZero() {
+			counts := map[schema.Code]int64{}
+			r.countFailures(f, forever, func(failures run) { counts[r.classes.get(failures.class).Code] += failures.count })
+			for i := range codes {
+				codes[i].Count = counts[codes[i].Code]
+			}
+		}
+		codes = slices.DeleteFunc(codes, func(c view.CodeCount) bool { return c.Count == 0 })
+		slices.SortFunc(codes, func(a, b view.CodeCount) int {
+			return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Code, b.Code))
+		})
+		return page(codes, f)
+	})
+}
+
+// tallyCodes adds up the servers' tallies of the codes that they have had since f.Since.
+func (r *reading) tallyCodes(f Filter) (codes []view.CodeCount) {
+	type sum struct {
+		count, servers, lastServer int64
+		last                       instant
+	}
+	sums, byClass := map[schema.Code]*sum{}, make([]*sum, len(r.classes.byID))
+	for _, id := range r.failureClasses(f) {
+		code := r.classes.get(id).Code
+		sums[code] = cmp.Or(sums[code], &sum{})
+		byClass[id] = sums[code]
+	}
+	from, narrowed := r.owners(f)
+	if !narrowed {
+		from = clause{sql: "states t"}
+	}
+	since := instantOf(f.Since)
+	var server int64
+	var packed sql.RawBytes
+	var counts tallies
+	for range r.selecting("t.server, t.tallies", from).each(&server, &packed) {
+		r.fail(unpack(packed, counts.pack))
+		for _, tally := range counts {
+			if total := byClass[r.classes.get(tally.class).id]; total != nil && tally.time >= since {
+				total.count, total.last = total.count+tally.count, max(total.last, tally.time)
+				if total.lastServer != server { // a code can have two classes
+					total.servers, total.lastServer = total.servers+1, server
+				}
+			}
+		}
+	}
+	for code, total := range sums {
+		if total.count > 0 {
+			entry, _ := schema.Get(code)
+			codes = append(codes, view.CodeCount{
+				Code: code, Severity: cmp.Or(entry.Severity, schema.SeverityError), Count: total.count, Servers: total.servers, LastSeen: total.last.time(),
+			})
+		}
+	}
+	return codes
+}
+
+// countFailures hands over the failures since f.Since in runs, none of which
+// reaches across a multiple of step. It reads rollups where it can: events up
+// to the first whole minute, then minutes up to the first whole hour, then hours.
+func (r *reading) countFailures(f Filter, step instant, add func(run)) {
+	classes, sc, since := r.failureClasses(f), r.scopeOf(f), instantOf(f.Since)
+	wholeFrom := func(width instant) instant {
+		if !sc.isAll() || step != forever && step%width != 0 || since > forever-width {
+			return forever
+		}
+		return (since + width - 1) / width * width
+	}
+	minutes, hours := wholeFrom(minute), wholeFrom(hour)
+	var failures run
+	gather := func(columns string, from clause) {
+		for range r.selecting(columns, from).each(&failures.class, &failures.count, &failures.time) {
+			add(failures)
+		}
+	}
+	events := sc.events(classes).and("time >= ? AND time < ?", since, minutes)
+	if step == forever {
+		gather("class, count(*), 0", events.then(" GROUP BY class"))
+	} else {
+		gather("class, count(*), time", events.then(" GROUP BY class, time / ?", step))
+	}
+	for _, part := range []struct{ width, from, to instant }{{minute, minutes, hours}, {hour, hours, forever}} {
+		if part.from < part.to {
+			gather("class, count, bucket * width * 60000000000", clause{"rollups WHERE width = ? AND bucket >= ? AND bucket < ? AND class" + inSet,
+				[]any{part.width / minute, part.from / part.width, part.to / part.width, setOf(classes)}})
+		}
+	}
+}
+
+// Trend counts failures by code in steps of time since f.Since, the oldest
+// first. Steps start at multiples of their length, and empty ones are left out.
+func (s *Store) Trend(ctx context.Context, f Filter, step time.Duration) ([]view.TrendPoint, error) {
+	if step <= 0 {
+		return nil, errors.New("the step of a trend must be longer than 0")
+	}
+	return list(ctx, s, func(r *reading) (points []view.TrendPoint) {
+		type key struct {
+			start instant
+			code  schema.Code
+		}
+		counts := map[key]int64{}
+		r.countFailures(f, instant(step), func(failures run) {
+			counts[key{failures.time - failures.time%instant(step), r.classes.get(failures.class).Code}] += failures.count
+		})
+		for k, count := range counts {
+			points = append(points, view.TrendPoint{Time: time.Unix(0, int64(k.start)).UTC(), Code: k.code, Count: count})
+		}
+		slices.SortFunc(points, func(a, b view.TrendPoint) int {
+			if order := a.Time.Compare(b.Time); order != 0 {
+				return order
+			}
+			return cmp.Compare(a.Code, b.Code)
+		})
+		return points
+	})
+}
+
+// UnknownShapes groups the unclassified failures that differ only in numbers,
+// paths and quoted names, the most frequent first.
+func (s *Store) UnknownShapes(ctx context.Context, f Filter) ([]view.Shape, error) {
+	return list(ctx, s, func(r *reading) (shapes []view.Shape) {
+		unknown := slices.DeleteFunc(r.failureClasses(f), func(id classID) bool { return r.classes.get(id).Code != schema.UnknownUnclassified })
+		from := r.scopeOf(f).events(unknown).and("time >= ? GROUP BY shape ORDER BY count(*) DESC, max(time) DESC, shape", instantOf(f.Since))
+		var shape view.Shape
+		var last instant
+		var seq int64
+		// Beside max, SQLite takes a plain column from the row that has the maximum.
+		for range r.selecting("count(*), count(DISTINCT server), max(time), seq", from.paged(f)).each(&shape.Count, &shape.Servers, &last, &seq) {
+			e := r.classes.event(seq)
+			shape.Shape, shape.Example, shape.LastSeen = shapeOf(&e), exampleOf(&e), last.time()
+			shapes = append(shapes, shape)
+		}
+		return shapes
+	})
+}

@@ -1,0 +1,184 @@
+package projector
+
+import (
+	"database/sql"
+	"slices"
+	"strings"
+
+	"github.com/mcpx-diag/mcpx/internal/view"
+)
+
+// clause is a piece of SQL with its arguments.
+type clause struct {
+	sql  string
+	args []any
+}
+
+func (c clause) and(condition string, args ...any) clause {
+	return c.then(" AND "+condition, args...)
+}
+
+func (c clause) then(sql string, args ...any) clause {
+	return clause{c.sql + sql, slices.Concat(c.args, args)}
+}
+
+// paged adds the filter's limit and offset.
+func (c clause) paged(f Filter) clause {
+	limit := f.Limit
+	if limit <= 0 {
+		limit = -1
+	}
+	return c.then(" LIMIT ? OFFSET ?", limit, max(f.Offset, 0))
+}
+
+func (s *session) selecting(columns string, from clause) result {
+	return s.query("SELECT "+columns+" FROM "+from.sql, from.args...)
+}
+
+func page[T any](rows []T, f Filter) []T {
+	rows = rows[min(max(f.Offset, 0), len(rows)):]
+	if f.Limit > 0 {
+		rows = rows[:min(f.Limit, len(rows))]
+	}
+	return rows
+}
+
+// pageEnd is the number of rows up to the end of the page, or 0 for all.
+func pageEnd(f Filter) int {
+	if end := f.Limit + max(f.Offset, 0); f.Limit > 0 && end > 0 {
+		return end
+	}
+	return 0
+}
+
+var likeSpecials = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
+
+// owners selects from servers s and states t by all of f but code and time,
+// which a query of history applies to its own rows.
+func (r *reading) owners(f Filter) (from clause, narrowed bool) {
+	const everyone = "servers s JOIN states t ON t.server = s.id WHERE 1"
+	from = clause{sql: everyone}
+	if f.Proxy != "" {
+		from = from.and("s.proxy = ?", f.Proxy)
+	}
+	if f.Server != "" {
+		from = from.and("s.name = ?", f.Server)
+	}
+	if f.Status != "" {
+		from = from.and("t.status = ?", slices.Index(view.Statuses, f.Status))
+	}
+	if f.Connections {
+		from = from.and("t.connected")
+	}
+	if f.Flagged {
+		from = from.and("(t.muted OR s.proxy IN (SELECT proxy FROM beats WHERE overdue BETWEEN 1 AND ?))", r.now)
+	}
+	if f.Search != "" {
+		pattern := "%" + likeSpecials.Replace(f.Search) + "%"
+		from = from.and(`(s.name LIKE ? ESCAPE '\' OR s.proxy LIKE ? ESCAPE '\' OR t.cause LIKE ? ESCAPE '\'
+			OR t.class IN (SELECT id FROM classes WHERE code LIKE ? ESCAPE '\'))`, pattern, pattern, pattern, pattern)
+	}
+	return from, from.sql != everyone
+}
+
+// listed selects the servers that f matches as they are now.
+func (r *reading) listed(f Filter) clause {
+	from, _ := r.owners(f)
+	from = from.and("t.status NOT NULL")
+	if f.Code != "" {
+		from = from.and("t.class"+inSet, setOf(r.failureClasses(f)))
+	}
+	if !f.Since.IsZero() {
+		from = from.and("t.last_seen >= ?", instantOf(f.Since))
+	}
+	return from
+}
+
+func (r *reading) failureClasses(f Filter) (ids []classID) {
+	for _, c := range r.classes.byID {
+		if c.id.isFailure() && f.MatchesCode(c.Code) {
+			ids = append(ids, c.id)
+		}
+	}
+	return ids
+}
+
+// scope is the servers whose history a filter asks for.
+type scope struct {
+	// set holds count ids. It is empty if the filter asks for all.
+	set   string
+	count int
+}
+
+// fewServers is the most for which looking up each beats reading all by time.
+const fewServers = 1500
+
+func (r *reading) scopeOf(f Filter) (sc scope) {
+	if from, narrowed := r.owners(f); narrowed {
+		r.selecting("json_group_array(s.id), count(*)", from).scan(&sc.set, &sc.count)
+	}
+	return sc
+}
+
+func (sc scope) isAll() bool { return sc.set == "" }
+func (sc scope) isFew() bool { return !sc.isAll() && sc.count <= fewServers }
+
+func (sc scope) narrow(from clause) clause {
+	if sc.isAll() {
+		return from
+	}
+	return from.and("server"+inSet, sc.set)
+}
+
+// events selects events of the given classes through the index that suits the scope.
+func (sc scope) events(classes []classID) clause {
+	index := "events_by_class"
+	if sc.isFew() {
+		index = "events_by_server"
+	}
+	return sc.narrow(clause{"events INDEXED BY " + index + " WHERE class" + inSet, []any{setOf(classes)}})
+}
+
+// standing is a server's name and state.
+type standing struct {
+	name view.Name
+	fold
+}
+
+// standings looks up the given servers.
+func (r *reading) standings(ids []int64) map[int64]*standing {
+	found := map[int64]*standing{}
+	var id int64
+	var name view.Name
+	var state sql.RawBytes
+	for range r.query("SELECT id, proxy, name, fold FROM servers JOIN states ON server = id WHERE id"+inSet, setOf(ids)).each(&id, &name.Proxy, &name.Server, &state) {
+		found[id] = &standing{name: name}
+		r.fail(unpack(state, found[id].pack))
+	}
+	for _, id := range ids {
+		if found[id] == nil {
+			r.fail(errDamaged)
+			found[id] = &standing{}
+		}
+	}
+	return found
+}
+
+// staleProxies holds, for each proxy whose heartbeats have stopped, when they became overdue.
+type staleProxies map[string]instant
+
+func (r *reading) staleProxies() staleProxies {
+	stale := staleProxies{}
+	var proxy string
+	var overdue instant
+	for range r.query("SELECT proxy, overdue FROM beats WHERE overdue BETWEEN 1 AND ?", r.now).each(&proxy, &overdue) {
+		stale[proxy] = overdue
+	}
+	return stale
+}
+
+// covers leaves out a server that somebody else, such as the doctor, has reported on since.
+func (stale staleProxies) covers(proxy string, state *fold) bool {
+	overdue, found := stale[proxy]
+	return found && state.lastSeen() <= overdue && state.lastSeen() != state.LastRemoved
+}

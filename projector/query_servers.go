@@ -1,0 +1,161 @@
+package projector
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/mcpx-diag/mcpx/internal/view"
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+// Servers lists servers as they are now, the worst first.
+func (s *Store) Servers(ctx context.Context, f Filter) ([]view.Server, error) {
+	return list(ctx, s, func(r *reading) []view.Server { return r.servers(f) })
+}
+
+// worstFirst lists the ids on the filter's page of servers.
+func (r *reading) worstFirst(f Filter) []int64 {
+	from := r.listed(f).then(" ORDER BY t.status, s.proxy, s.name").paged(f)
+	return r.numbers("SELECT s.id FROM "+from.sql, from.args...)
+}
+
+func (r *reading) servers(f Filter) []view.Server {
+	ids := r.worstFirst(f)
+	places := make(map[int64]int, len(ids))
+	for place, id := range ids {
+		places[id] = place
+	}
+	servers, stale := make([]view.Server, len(ids)), r.staleProxies()
+	var id int64
+	var name view.Name
+	var since instant
+	var packed, body sql.RawBytes
+	var state fold
+	for range r.query(`SELECT s.id, s.proxy, s.name, t.since, t.fold, e.body
+			FROM servers s JOIN states t ON t.server = s.id LEFT JOIN events e ON e.seq = t.active WHERE s.id`+inSet, setOf(ids)).
+		each(&id, &name.Proxy, &name.Server, &since, &packed, &body) {
+		r.fail(unpack(packed, state.pack))
+		now := state.condition(r.classes)
+		server := &servers[places[id]]
+		*server = view.Server{
+			Proxy: name.Proxy, Server: name.Server, Status: now.status, Code: now.code, Since: since.time(),
+			Failures: state.failures, LastSuccess: state.LastOK.time(),
+			Transport: state.Transport.Value, Client: state.Client.Value, Connection: state.Connection,
+			Stale: stale.covers(name.Proxy, &state), Flapping: state.flapping(r.now), Mute: state.muteAt(r.now), Healing: state.Healing,
+		}
+		if active := state.active(r.classes); active.class != 0 {
+			r.describeFailure(server, active, body)
+		}
+	}
+	return servers
+}
+
+func (r *reading) describeFailure(server *view.Server, active mark, body []byte) {
+	e := r.classes.expand(active.class, body)
+	server.Cause, server.Confidence, server.Evidence, server.FixSteps = e.Cause, e.Confidence, e.Evidence, e.FixSteps
+	server.LastError = cmp.Or(e.Message, e.Evidence, e.Cause)
+	server.Diagnostic = &schema.DiagnosticError{
+		Code: e.Code, Severity: cmp.Or(e.Severity, r.classes.get(active.class).severity), Cause: e.Cause, CauseType: e.Rule,
+		ServerID: server.Server, DetectedAt: active.time.time(),
+	}
+}
+
+// Outages lists the causes that several servers have in common now, the widest first.
+func (s *Store) Outages(ctx context.Context, f Filter) ([]view.Outage, error) {
+	return list(ctx, s, func(r *reading) []view.Outage { return page(r.outages(f), f) })
+}
+
+// isMachineWide reports whether code is one fault, whichever host or image each server names.
+func isMachineWide(code schema.Code) bool {
+	return code.Domain() == "NETWORK" || code == schema.DockerDaemonDown || code == schema.DockerNoPermission
+}
+
+func (r *reading) outages(f Filter) []view.Outage {
+	type fault struct {
+		code  schema.Code
+		cause string
+	}
+	groups := map[fault]*view.Outage{}
+	var name view.Name
+	var id classID
+	var cause string
+	var since instant
+	for range r.selecting("s.proxy, s.name, t.class, t.cause, t.since", r.listed(f).and("t.class != 0")).each(&name.Proxy, &name.Server, &id, &cause, &since) {
+		c := r.classes.get(id)
+		if c.symptom { // says nothing of a cause
+			continue
+		}
+		key := fault{c.Code, cause}
+		if isMachineWide(c.Code) {
+			key.cause = ""
+		}
+		outage := groups[key]
+		if outage == nil {
+			outage = &view.Outage{Code: c.Code, Cause: cause, Since: since.time()}
+			groups[key] = outage
+		}
+		outage.Cause, outage.Since = min(outage.Cause, cause), min(instantOf(outage.Since), since).time()
+		outage.Count, outage.Servers = outage.Count+1, append(outage.Servers, name)
+	}
+	var outages []view.Outage
+	for _, outage := range groups {
+		if outage.Count > 1 {
+			slices.SortFunc(outage.Servers, compareNames)
+			outages = append(outages, *outage)
+		}
+	}
+	slices.SortFunc(outages, func(a, b view.Outage) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Cause, b.Cause))
+	})
+	return outages
+}
+
+func compareNames(a, b view.Name) int {
+	return cmp.Or(cmp.Compare(a.Proxy, b.Proxy), cmp.Compare(a.Server, b.Server))
+}
+
+// Proxies lists those that have sent heartbeats, by name.
+func (s *Store) Proxies(ctx context.Context) ([]view.Proxy, error) {
+	return list(ctx, s, func(r *reading) (proxies []view.Proxy) {
+		var p view.Proxy
+		var beat, overdue instant
+		var dropped int64
+		for range r.query("SELECT proxy, time, overdue, dropped, spool_bytes FROM beats ORDER BY proxy").each(&p.Proxy, &beat, &overdue, &dropped, &p.SpoolBytes) {
+			switch p.LastBeat, p.Dropped = beat.time(), uint64(dropped); {
+			case overdue == 0:
+				p.State = "ended"
+			case overdue <= r.now:
+				p.State = "stale"
+			default:
+				p.State = "connected"
+			}
+			proxies = append(proxies, p)
+		}
+		return proxies
+	})
+}
+
+// Totals returns the counters. Retention lowers none of them.
+func (s *Store) Totals(ctx context.Context) (view.Totals, error) {
+	return read(ctx, s, func(r *reading) view.Totals {
+		totals := view.Totals{
+			Position: uint64(r.readMeta().position),
+			Servers:  map[schema.Status]int64{}, Failures: map[schema.Code]int64{}, Fixes: map[string]int64{},
+			Rejected: r.number("SELECT (SELECT count(*) FROM rejected) + (SELECT coalesce(sum(rejected), 0) FROM checkpoints)"),
+		}
+		var rank int
+		var count int64
+		for range r.query("SELECT status, count(*) FROM states WHERE status BETWEEN 0 AND ? GROUP BY status", len(view.Statuses)-1).each(&rank, &count) {
+			totals.Servers[view.Statuses[rank]] = count
+		}
+		for _, code := range r.tallyCodes(Filter{}) {
+			totals.Failures[code.Code] = code.Count
+		}
+		for _, executions := range r.countFixes(Filter{}) {
+			totals.Fixes[executions.Outcome] += executions.Count
+		}
+		return totals
+	})
+}

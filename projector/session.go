@@ -1,0 +1,162 @@
+package projector
+
+import (
+	"context"
+	"database/sql"
+	"iter"
+	"strconv"
+	"strings"
+)
+
+// session is one connection. It keeps its first error and then does nothing,
+// so that a run of statements is checked once, at its end.
+type session struct {
+	ctx      context.Context
+	conn     *sql.Conn
+	prepared map[string]*sql.Stmt
+	err      error
+}
+
+func newSession(ctx context.Context, db *sql.DB) (*session, error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &session{ctx: ctx, conn: conn, prepared: map[string]*sql.Stmt{}}, nil
+}
+
+// close rolls back what is not committed.
+func (s *session) close() {
+	_, _ = s.conn.ExecContext(context.Background(), "ROLLBACK") // fails outside a transaction
+	for _, statement := range s.prepared {
+		_ = statement.Close()
+	}
+	_ = s.conn.Close()
+}
+
+func (s *session) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// script runs statements that are not worth preparing.
+func (s *session) script(statements string, args ...any) {
+	if s.err == nil {
+		_, s.err = s.conn.ExecContext(s.ctx, statements, args...)
+	}
+}
+
+// exec runs one statement as a query: the driver then binds all arguments in
+// one call into C, and not in one each.
+func (s *session) exec(statement string, args ...any) { s.query(statement, args...).scan() }
+
+func (s *session) query(statement string, args ...any) result {
+	if s.err == nil && s.prepared[statement] == nil {
+		prepared, err := s.conn.PrepareContext(s.ctx, statement)
+		if s.fail(err); err == nil {
+			s.prepared[statement] = prepared
+		}
+	}
+	return result{session: s, statement: s.prepared[statement], args: args}
+}
+
+func (s *session) number(statement string, args ...any) int64 {
+	var n sql.NullInt64
+	s.query(statement, args...).scan(&n)
+	return n.Int64
+}
+
+func (s *session) numbers(statement string, args ...any) []int64 {
+	var all []int64
+	var n int64
+	for range s.query(statement, args...).each(&n) {
+		all = append(all, n)
+	}
+	return all
+}
+
+// result is a query that runs when it is read.
+type result struct {
+	*session
+	statement *sql.Stmt
+	args      []any
+}
+
+// each scans one row after another into columns.
+func (r result) each(columns ...any) iter.Seq[struct{}] {
+	return func(yield func(struct{}) bool) {
+		if r.err != nil {
+			return
+		}
+		rows, err := r.statement.QueryContext(r.ctx, r.args...)
+		if r.fail(err); err != nil {
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			if r.fail(rows.Scan(columns...)); r.err != nil || !yield(struct{}{}) {
+				return
+			}
+		}
+		r.fail(rows.Err())
+	}
+}
+
+// scan reads the first row, and reports whether there is one.
+func (r result) scan(columns ...any) bool {
+	for range r.each(columns...) {
+		return true
+	}
+	return false
+}
+
+// inSet tests a value against the set that the next argument holds.
+const inSet = " IN (SELECT value FROM json_each(?))"
+
+// setOf makes one argument of any number of ids.
+func setOf[T ~int64](ids []T) string {
+	set := []byte{'['}
+	for i, id := range ids {
+		if i > 0 {
+			set = append(set, ',')
+		}
+		set = strconv.AppendInt(set, int64(id), 10)
+	}
+	return string(append(set, ']'))
+}
+
+// inserter writes many rows with few statements.
+type inserter struct {
+	columns    int
+	statements [len(rowsAtOnce)]string
+	values     []any
+}
+
+var rowsAtOnce = [...]int{64, 8, 1}
+
+func newInserter(start string, columns int, end string) *inserter {
+	in := &inserter{columns: columns}
+	row := "(?" + strings.Repeat(",?", columns-1) + ")"
+	for i, rows := range rowsAtOnce {
+		in.statements[i] = start + " VALUES " + row + strings.Repeat(","+row, rows-1) + " " + end
+	}
+	return in
+}
+
+func (in *inserter) add(s *session, values ...any) {
+	if in.values = append(in.values, values...); len(in.values) == rowsAtOnce[0]*in.columns {
+		in.flush(s)
+	}
+}
+
+func (in *inserter) flush(s *session) {
+	rest := in.values
+	for i, rows := range rowsAtOnce {
+		for count := rows * in.columns; len(rest) >= count; rest = rest[count:] {
+			s.exec(in.statements[i], rest[:count]...)
+		}
+	}
+	clear(in.values)
+	in.values = in.values[:0]
+}
