@@ -1,0 +1,44 @@
+// The fleet's incidents, newest first.
+
+import { paging, pick } from "./address.js";
+import { page } from "./api.js";
+import { h } from "./dom.js";
+import { duration, exact, moment, number } from "./format.js";
+import { badge, card, chips, codeLink, empty, heading, pager, row, searchBox, serverLink, table } from "./parts.js";
+
+/** @type {View} */
+export async function incidents(params) {
+  const filter = { ...pick(params, ["proxy", "code", "search"]), ...paging(params) };
+  const { rows, more } = await page("incidents", filter);
+  return {
+    title: "Incidents",
+    content: [
+      heading("Incidents", "An incident runs from a server's first failure to its next success."),
+      card("Newest first", h("div.filters", {}, chips(params, ["proxy", "code"]), searchBox(params, "Search name, proxy or code")),
+        rows.length ? incidentTable(rows, true) : empty("No incidents"),
+        pager(filter.offset, rows.length, more)),
+    ],
+  };
+}
+
+/** @param {Incident[]} rows @param {boolean} wide whether to name servers and codes */
+export function incidentTable(rows, wide) {
+  const columns = ["Began", "Lasted", "End", ...(wide ? ["Server", "Codes", "Failures"] : [])];
+  return table(columns, rows.map((incident) => row(
+    h("time", { datetime: incident.start, title: exact(incident.start) }, moment(incident.start)),
+    h("time", {}, duration(incident.duration_seconds)),
+    h("div.tags", {}, ending(incident),
+      incident.regression && badge("warn", "regression", "A code that a fix had ended came back."),
+      incident.stale && badge("warn", "stale", "Its proxy has stopped sending heartbeats.")),
+    ...(wide ? [
+      [serverLink(incident), h("small.block", {}, incident.proxy)],
+      h("div.tags", {}, incident.codes.map(codeLink)),
+      number(incident.failures),
+    ] : []))));
+}
+
+/** @param {Incident} incident */
+function ending({ end, fixer_key }) {
+  if (!end) return badge("bad", "open");
+  return fixer_key ? badge("info", "fixed", `Ended by ${fixer_key}`) : badge("good", "ended");
+}
