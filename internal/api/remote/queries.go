@@ -13,7 +13,7 @@ import (
 func parameters(f view.Filter) url.Values {
 	query := url.Values{}
 	for name, value := range map[string]string{
-		"proxy": f.Proxy, "server": f.Server, "code": f.Code, "status": string(f.Status), "search": f.Search,
+		"proxy": f.Proxy, "server": f.Server, "code": f.Code, "status": string(f.Status), "search": f.Search, "id": f.ID,
 	} {
 		if value != "" {
 			query.Set(name, value)
