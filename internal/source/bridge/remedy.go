@@ -1,0 +1,126 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/mcpx-diag/mcpx/classifier"
+	"github.com/mcpx-diag/mcpx/fixer"
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+// The fixer keys that bridges serve.
+const (
+	keyRestart = "session_restart"
+	keyLogin   = "oauth_reauth"
+	keyLogs    = "stdio_show_last_logs"
+)
+
+// remedy is a repair through a proxy's API.
+type remedy struct {
+	// preview says what act would do, and changes nothing.
+	preview func(ctx context.Context, s server) (string, error)
+	// act is nil for a remedy that only shows something. It may return a step that a person has to take.
+	act func(ctx context.Context, s server) (step string, err error)
+}
+
+// blocked is an error that names what a person must do first.
+type blocked string
+
+func (b blocked) Error() string { return string(b) }
+
+// Host serves the fix requests for the bridged proxy, once it is started.
+func (b *Bridge) Host() *fixer.Host {
+	fixers := map[string]fixer.FixerFunc{}
+	for key, r := range b.proxy.remedies() {
+		fixers[key] = func(ctx context.Context, req fixer.FixRequest) (fixer.FixResult, error) {
+			result, err := b.repair(ctx, r, req)
+			result.Outcome = outcomeOf(err)
+			if err != nil {
+				result.FailureMsg = err.Error()
+			}
+			return result, nil
+		}
+	}
+	return &fixer.Host{Proxy: b.Name, Fixers: fixers}
+}
+
+func outcomeOf(err error) string {
+	_, isBlocked := errors.AsType[blocked](err)
+	switch status := statusOf(err); {
+	case err == nil:
+		return fixer.OutcomeSuccess
+	case isBlocked, status == http.StatusUnauthorized, status == http.StatusForbidden,
+		strings.Contains(err.Error(), "management operations are disabled"):
+		return fixer.OutcomeBlocked
+	}
+	return fixer.OutcomeFailed
+}
+
+func (b *Bridge) repair(ctx context.Context, r remedy, req fixer.FixRequest) (result fixer.FixResult, err error) {
+	servers, err := b.poll(ctx)
+	if err != nil {
+		return result, err
+	}
+	s, listed := servers[req.ServerID]
+	if !listed {
+		return result, blocked(fmt.Sprintf("the proxy does not list a server named %q", req.ServerID))
+	}
+	if result.Preview, err = r.preview(ctx, s); err != nil || r.act == nil || req.Mode != fixer.ModeExecute {
+		return result, err
+	}
+	step, err := r.act(ctx, s)
+	if err != nil {
+		return result, fmt.Errorf("the proxy answered: %w", err)
+	}
+	result.Changed = result.Preview
+	if step != "" {
+		return result, blocked(step)
+	}
+	return result, b.awaitRecovery(ctx, req.ServerID)
+}
+
+// awaitRecovery judges an action by the list, since both proxies also call a failed one a success.
+func (b *Bridge) awaitRecovery(ctx context.Context, name string) error {
+	last := errors.New("the server is still connecting")
+	for deadline := time.Now().Add(b.patience); time.Now().Before(deadline); {
+		// The wait comes first: the proxy may act only after it has answered.
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(b.Interval, 500*time.Millisecond)):
+		}
+		servers, err := b.poll(ctx)
+		s, listed := servers[name]
+		switch {
+		case err != nil:
+			last = err
+		case !listed:
+			last = errors.New("the server has left the proxy's list")
+		case s.event.Kind == schema.KindOK || s.event.Survived:
+			return nil
+		case s.event.Kind == schema.KindFailure:
+			verdict := classifier.Default().Stamp(s.event.Sanitized())
+			last = fmt.Errorf("the server still fails with %s: %s", verdict.Code, causeOf(verdict))
+			if entry, _ := schema.Get(verdict.Code); entry.Status == schema.StatusNeedsUser {
+				last = blocked(last.Error())
+			}
+			// Only a new try that is under way is worth the whole wait.
+			if settled := deadline.Add(-b.patience * 7 / 8); !s.connecting && time.Now().After(settled) {
+				return last
+			}
+		}
+	}
+	return last
+}
+
+func signInStep(url string) string {
+	if url == "" {
+		return "finish the sign-in in the browser on the proxy's machine; the server turns healthy once it connects"
+	}
+	return "open " + url + " and sign in; the server turns healthy once it connects"
+}
