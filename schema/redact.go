@@ -79,6 +79,7 @@ func (r *redactor) word(start, end int) {
 		r.passwordBefore(start - 1)
 	case next == ' ' && (word == "-u" || word == "--user" || word == "--proxy-user"):
 		r.userAndPassword(end + 1)
+	case strings.HasPrefix(word, "-p") && byteAt(r.text, start-1) == ' ' && r.shortPasswordFlag(start):
 	case afterName[next]:
 		if kind := kindOfName(word, next != ' '); kind == pemLastLine {
 			r.privateKey(start, end)

@@ -30,6 +30,9 @@ func (r *redactor) namedSecret(n name) {
 	if how == untied || n.kind == secretInQuery && !inQuery(s, n) {
 		return
 	}
+	if n.kind == maybeSecret && byteAt(s, n.start-1) == ' ' && secretKeys.has(lastPart(s[max(0, n.start-windowSize):n.start])) {
+		n.kind = tokenName // API key
+	}
 	v := valueAt(s, at)
 	switch text := v.in(s); {
 	case strings.HasPrefix(text, pemBegin):
@@ -43,18 +46,28 @@ func (r *redactor) namedSecret(n name) {
 		r.hideValue(v.toLineEnd(s))
 		return
 	case n.kind == bearerScheme:
-		how = max(how, described)
+		how = tieAfterScheme(text)
 	case how != mentioned:
 		if after, listsParams := pastScheme(s, v, n.kind); listsParams {
 			r.hideValue(after.toLineEnd(s))
 			return
+		} else if after != v && n.kind == authorizationName {
+			v, how = after, tieAfterScheme(after.in(s))
 		} else if after != v {
-			v, how = after, min(how, described)
+			v, how = after, described
 		}
 	}
 	if isSecretValue(s, n, how, v) {
 		r.hideValue(widened(s, n, how, v))
 	}
+}
+
+// tieAfterScheme takes all but a short word after Bearer for the credential.
+func tieAfterScheme(text string) tie {
+	if len(text) < 8 {
+		return described
+	}
+	return flagged
 }
 
 // tieAfter reads what joins n to a value, and returns where that value starts.
@@ -86,8 +99,11 @@ func tieAfter(s string, n name) (tie, int) {
 		return untied, 0
 	case s[n.start] == '-':
 		return flagged, at
-	case strings.HasPrefix(rest, "is "):
-		return mentioned, at + len("is ")
+	}
+	for _, filler := range []string{"is ", "provided: "} {
+		if strings.HasPrefix(rest, filler) {
+			return mentioned, at + len(filler)
+		}
 	}
 	return mentioned, at
 }
@@ -155,19 +171,24 @@ func isSecretValue(s string, n name, how tie, v value) bool {
 		return false
 	case n.kind <= maybeSecret && inQuery(s, n):
 		return len(text) >= 6
-	case n.kind == bearerScheme && isChallenge(text):
+	case (n.kind == bearerScheme || n.kind == authorizationName) && isChallenge(text):
 		return false
 	case n.kind == passwordName && how == mentioned && !looksGenerated(text):
 		return len(text) >= 6 && !isLocation(text) && (v.quoted || !isWordy(text) && alnumBytes[text[0]] && !isCode(text))
-	case n.kind <= maybeSecret || how == mentioned:
+	case n.kind <= maybeSecret && how != flagged:
 		return looksGenerated(text) && !isLocation(text)
+	case n.kind <= maybeSecret || how == mentioned:
+		return (looksGenerated(text) || len(text) >= 10 && wordBytes.holdsAll(text) && digitSwitches(text) > 0) && !isLocation(text)
 	case how == assigned:
 		// Source lines in a traceback pass arguments on: Client(api_key=api_key).
 		return v.quoted || !isCode(text) && !(text == s[n.start:n.end] && byteAt(s, v.to) == ')')
 	case isLocation(text) && (!looksGenerated(text) || strings.Contains(text, "://")):
 		return false
+	case n.kind != passwordName && !v.quoted && isParticiple(text):
+		return false
 	case how == flagged:
-		return len(text) >= 3 && text[0] != '-' && !(isWordy(text) && variableBytes.holdsAll(text))
+		inUsage := len(text) <= n.end-n.start && isSecretsName(text) // --token TOKEN
+		return len(text) >= 3 && text[0] != '-' && !inUsage
 	}
 	return isDescribedSecret(s, n, v)
 }
@@ -178,7 +199,7 @@ func isDescribedSecret(s string, n name, v value) bool {
 	inSentence := byteAt(s, n.start-1) == ' ' && letterBytes[byteAt(s, n.start-2)]
 	setting := !inSentence || n.kind == passwordName || n.kind == bearerScheme || lastPart(word) != word
 	switch {
-	case isWordy(text) && variableBytes.holdsAll(text) && kindByEnding(text) != notSecret:
+	case isSecretsName(text):
 		return false // the name of the variable that is missing
 	case v.quoted:
 		return setting || len(text) >= 6 && !isWordy(text) && !strings.Contains(text, " ")
@@ -187,9 +208,18 @@ func isDescribedSecret(s string, n name, v value) bool {
 	case isWordy(text) && text[0] >= utf8.RuneSelf:
 		return n.kind == passwordName // stateWords are English, and keys are ASCII
 	case isWordy(text):
-		return setting && (endsEntry(s, v.to) || strings.ContainsAny(text, "-_") || isPassphrase(s, n, v))
+		return setting && (endsEntry(s, v.to) || strings.ContainsAny(text, "-_") || len(text) >= 8 && s[v.from-1] == ':' || isPassphrase(s, n, v))
 	}
 	return len(text) >= 6 || n.kind == passwordName || setting && endsEntry(s, v.to)
+}
+
+func isSecretsName(text string) bool {
+	return isWordy(text) && variableBytes.holdsAll(text) && kindByEnding(text) != notSecret
+}
+
+// isParticiple reports whether text is one word such as "refreshing" or "saved".
+func isParticiple(text string) bool {
+	return letterBytes.holdsAll(text) && isWordy(text) && (strings.HasSuffix(text, "ing") || strings.HasSuffix(text, "ed"))
 }
 
 // isPassphrase reports whether the rest of the line is a password of several words, as YAML allows.

@@ -25,7 +25,7 @@ var keyPrefixes = func() (table [1024][]keyPrefix) {
 		ghs_ ghu_ github_pat_ gldt- glpat- glptt- glrt- glsa_ lin_api_ lin_oauth_ lsv2_pt_ lsv2_sk_ pypi-Ag rk_live_ rk_test_
 		sb_secret_ shpat_ shpca_ shppa_ shpss_ sk-ant- sk-or- sk-proj- sk-svcacct- sk_live_ sk_test_ sntrys_ sntryu_ sq0atp-
 		sq0csp- tskey- whsec_ xapp-1- xkeysib- xoxa- xoxb- xoxc- xoxd- xoxe- xoxp- xoxr- xoxs-`)
-	add(true, `ASIA apify_api_ ctx7sk- dapi fc- figd_ glc_ gsk_ hf_ jina_ key- mcpx_ napi_ nfp_ npm_ ntn_ nvapi- pat-na1- pcsk_
+	add(true, `ASIA SK apify_api_ ctx7sk- dapi fc- figd_ glc_ gsk_ hf_ jina_ key- mcpx_ napi_ nfp_ npm_ ntn_ nvapi- pat-na1- pcsk_
 		phx_ pplx- pscale_pw_ pscale_tkn_ pul- pypi- r8_ re_ rubygems_ sbp_ secret_ sk- sk_ tvly- xai-`)
 	return table
 }()
@@ -61,7 +61,8 @@ func (r *redactor) shapedSecret(start, end int) {
 			return
 		}
 	}
-	if before := byteAt(s, start-1); before != '/' && before != '\\' && isRandom(word) {
+	inPath := byteAt(s, start-1) == '/' || byteAt(s, start-1) == '\\'
+	if googleRefresh := strings.HasSuffix(s[:start+1], "1//0"); googleRefresh || !inPath && isRandom(word) {
 		r.hideKey(start)
 	}
 }
@@ -83,7 +84,7 @@ func hasKeyPrefix(word string, startsWord bool) bool {
 			return true
 		case startsWord && longestRun(body) >= 16 && !isWordy(body):
 			return true
-		case startsWord && prefix.text == "sk-" && !isWordy(body):
+		case startsWord && prefix.text == "sk-" && (len(body) >= 15 || !isWordy(body)):
 			return true
 		}
 	}

@@ -81,6 +81,7 @@ var ordinary = []string{
 	"open /run/secrets/token: permission denied", "TOKEN_FILE=/run/secrets/token", "PWD=/home/ann", "AUTH_MODE=oauth",
 	`password authentication failed for user "app"`, "Access denied (using password: YES)", "password: must be longer",
 	"option '--token <value>' is required", "--api-key is required", "usage: server [--token TOKEN]", "--token --verbose",
+	"--token expects one argument", "[auth] token: refreshing", "docker run -p 80:80 mysql -p 3306",
 	"--key ./tls/key.pem", "--no-auth serve", "docker run -u 1000:1000 -i example/auth:1.2.3", "python -u C:\\app\\main.py",
 	`    client = Client(api_key=os.environ["API_KEY"])`, "    client = Client(api_key=api_key)", "const token = await getToken();",
 	"apiKey: process.env.API_KEY,", `"token": null`, `"API_KEY": "not set"`, "auth::login::run", "secret-manager: command not found",

@@ -74,6 +74,26 @@ func (r *redactor) passwordBefore(i int) {
 	}
 }
 
+// shortPasswordFlag masks the value of the -p at i, in the commands where that is a password and no port.
+func (r *redactor) shortPasswordFlag(i int) bool {
+	before := r.text[max(0, i-windowSize):i]
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	at := i + len("-p")
+	if byteAt(r.text, at) == ' ' {
+		if at++; !strings.Contains(before, " login ") && !strings.Contains(before, "sshpass ") {
+			return false
+		}
+	} else if !strings.Contains(before, "mysql ") && !strings.Contains(before, "mysqldump ") {
+		return false
+	}
+	v := valueAt(r.text, at)
+	if text := v.in(r.text); isPlaceholder(text) || digitBytes.holdsAll(text) {
+		return false
+	}
+	r.hideValue(v)
+	return true
+}
+
 // userAndPassword masks the password of curl's -u user:password, and not the group of docker's -u 1000:1000.
 func (r *redactor) userAndPassword(i int) {
 	v := valueAt(r.text, i)

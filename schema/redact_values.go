@@ -37,7 +37,7 @@ func valueAt(s string, i int) value {
 	}
 	if quote := quoteLength(s, i); quote > 0 {
 		from := i + quote
-		if c := byteAt(s, from); c == ' ' || c == ',' || c == ']' || c == '}' || c == ')' {
+		if c := byteAt(s, from); c == ' ' || strings.IndexByte(",]})", c) >= 0 && !alnumBytes[byteAt(s, from+1)] {
 			return value{from: from, to: from} // that quote closed an outer string
 		}
 		return value{from: from, to: closingQuote(s, from, s[from-1], quote-1), quoted: true}
@@ -212,7 +212,7 @@ var stateWords = wordsOf(`a absent access an and any are arg argument as auth au
 	oauth2 object of ok omit on only option optional or parameter please prefix present provided redacted refused
 	rejected required requires revoked same-origin scheme set should str string success text that the timeout to token
 	tokens true unauthenticated unauthorized unavailable undefined unknown unset unsupported using valid value via was
-	when with without wrong yes you your access_denied`)
+	when with without wrong yes you your access_denied challenge credential credentials expects takes`)
 
 func isStateWord(text string) bool {
 	return stateWords.has(text) || text == "not set" ||
@@ -249,13 +249,17 @@ func looksGenerated(text string) bool {
 	if len(text) < 16 || strings.Contains(text, " ") || isCode(text) || isWordy(text) {
 		return false
 	}
-	switches := 0
+	return digitSwitches(text) >= 3 || longestRun(text) >= 16
+}
+
+// digitSwitches counts the places where a letter and a digit meet.
+func digitSwitches(text string) (switches int) {
 	for i := 1; i < len(text); i++ {
 		if alnumBytes[text[i-1]] && alnumBytes[text[i]] && isDigit(text[i-1]) != isDigit(text[i]) {
 			switches++
 		}
 	}
-	return switches >= 3 || longestRun(text) >= 16
+	return switches
 }
 
 // longestRun measures the longest stretch of letters and digits.

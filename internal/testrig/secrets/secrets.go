@@ -59,6 +59,8 @@ var kinds = []struct {
 	{"AWS signed URL", "https://b.example.com/o?X-Amz-Expires=60&X-Amz-Signature=§", hex, 64},
 	{"Google API key", "using AI" + "za§", base62, 35},
 	{"Google access token", "using ya" + "29.§", base62, 60},
+	{"Google refresh token", "using 1/" + "/0g§", base62, 40},
+	{"Twilio", "using S" + "K§", hex, 32},
 	{"Azure storage", "AccountName=shop;AccountKey=§==;EndpointSuffix=example.com", base62, 30},
 	{"Azure SAS", "https://b.example.com/c?sv=2030-01-01&sig=§%3D", base62, 28},
 	{"Stripe", "using sk_" + "live_§", base62, 24},
@@ -91,6 +93,8 @@ var kinds = []struct {
 	{"flag", "server --token § --verbose", lower, 10},
 	{"flag with =", "server --api-key=§", base62, 12},
 	{"flag in a list", `args: ["--client-secret", "§"]`, base62, 12},
+	{"docker login", "docker login -u ann -p § registry.example.com", base62, 12},
+	{"mysql", "mysql -uroot -p§ shop", base62, 12},
 	{"curl user", "curl -u ann:§ https://example.com", base62, 12},
 	{"variable", "SERVICE_API_KEY=§", lower, 12},
 	{"variable with a suffix", "export GITHUB_TOKEN_WORK='§'", base62, 12},
@@ -103,6 +107,8 @@ var kinds = []struct {
 	{"Python dict", "{'api_token': '§', 'retries': 3}", lower, 10},
 	{"coloured object", "{ apiKey: \x1b[32m'§'\x1b[39m }", lower, 10},
 	{"XML", "<password>§</password>", lower, 10},
+	{"named in words", "Invalid API key: §", hex, 12},
+	{"bearer of small letters", "sent Bearer § and failed", lower, 12},
 	{"in a sentence", "the token § was refused", hex, 32},
 }
 
