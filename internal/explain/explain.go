@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -31,6 +32,24 @@ func Find(typed string) (schema.CatalogEntry, error) {
 		return schema.CatalogEntry{}, fmt.Errorf("%s; did you mean %s?", problem, strings.Join(near, " or "))
 	}
 	return schema.CatalogEntry{}, errors.New(problem + "; 'mcpx doctor list-codes' lists them all")
+}
+
+// Glob completes a filter on codes as Find does a code, and refuses one that
+// could never match. An empty one stays empty.
+func Glob(typed string) (string, error) {
+	if typed == "" {
+		return "", nil
+	}
+	if !strings.ContainsAny(typed, "*?[") {
+		entry, err := Find(typed)
+		return string(entry.Code), err
+	}
+	for _, glob := range []string{typed, prefix + typed} {
+		if slices.ContainsFunc(schema.All(), func(e schema.CatalogEntry) bool { return view.Filter{Code: glob}.MatchesCode(e.Code) }) {
+			return glob, nil
+		}
+	}
+	return "", fmt.Errorf("no code matches %q; 'mcpx doctor list-codes' lists them all", typed)
 }
 
 // specific is what follows the code's domain.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/internal/explain"
 	"github.com/mcpx-diag/mcpx/internal/notify"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -32,7 +33,7 @@ func (w Watch) Checked() (_ Watch, err error) {
 	if !durableName.MatchString(w.Durable) {
 		return w, errors.New("the name of --durable takes up to 64 letters, digits, - and _")
 	}
-	w.Filter, err = w.Filter.Checked()
+	w.Code, err = explain.Glob(w.Code)
 	return w, err
 }
 
