@@ -27,8 +27,8 @@ type Classifier struct {
 type ruleSet struct {
 	rules []*rule
 	index *phrase.Index
-	// relay, warning and alarm tell a line's log level; see the sets of those names.
-	relay, warning, alarm phrase.Pattern
+	// These tell a line's log level; see the sets of those names.
+	relay, warning, trouble, gaveUp phrase.Pattern
 }
 
 //go:embed rules/*.rules

@@ -27,17 +27,29 @@ type rule struct {
 	name  string
 	at    position
 	entry schema.CatalogEntry
-	// harmless rules silence lighter matches on their line, or in the whole event if coversEvent.
-	harmless, coversEvent bool
-	weight                int
-	low                   bool
-	matches               []phrase.Pattern
-	with, unless, except  []phrase.Pattern
-	tests                 []valueTest
-	causes                []template
-	fixes                 []fixTemplate
-	examples              []example
+	// A harmless rule silences the lighter matches that it covers.
+	harmless             bool
+	covers               reach
+	weight               int
+	low                  bool
+	matches              []phrase.Pattern
+	with, unless, except []phrase.Pattern
+	tests                []valueTest
+	causes               []template
+	fixes                []fixTemplate
+	examples             []example
 }
+
+// reach is which lines a harmless rule explains.
+type reach int
+
+const (
+	ownLine reach = iota
+	linesBefore
+	wholeEvent
+)
+
+var reaches = map[string]reach{"line": ownLine, "before": linesBefore, "event": wholeEvent}
 
 // A valueTest holds a captured value against a regular expression.
 type valueTest struct {
@@ -73,7 +85,7 @@ func compile(sources []source) (*ruleSet, error) {
 		p.parse(src)
 	}
 	set := p.set
-	for name, pattern := range map[string]*phrase.Pattern{"@relay": &set.relay, "@warning": &set.warning, "@alarm": &set.alarm} {
+	for name, pattern := range map[string]*phrase.Pattern{"@relay": &set.relay, "@warning": &set.warning, "@trouble": &set.trouble, "@gaveup": &set.gaveUp} {
 		var err error
 		*pattern, err = set.index.Compile(name)
 		p.note(p.at, err)
@@ -152,9 +164,12 @@ func (p *parser) readLine(key, value string) error {
 	case "weight":
 		return r.setWeight(value)
 	case "confidence":
-		return choose(&r.low, value, "low", "high")
+		if r.low = value == "low"; !r.low && value != "high" {
+			return errors.New(`the confidence is "high" or "low"`)
+		}
+		return nil
 	case "covers":
-		return choose(&r.coversEvent, value, "event", "line")
+		return r.setCovers(value)
 	case "match":
 		return p.addPattern(&r.matches, value)
 	case "with":
@@ -229,9 +244,10 @@ func (r *rule) setWeight(value string) (err error) {
 	return nil
 }
 
-func choose(flag *bool, value, on, off string) error {
-	if *flag = value == on; value != on && value != off {
-		return fmt.Errorf("expected %q or %q", on, off)
+func (r *rule) setCovers(value string) error {
+	var known bool
+	if r.covers, known = reaches[value]; !known {
+		return errors.New(`a rule covers its "line", the lines "before" it, or the whole "event"`)
 	}
 	return nil
 }

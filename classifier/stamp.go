@@ -65,8 +65,7 @@ func (t *trial) stampFinding(f finding) {
 	event := t.event
 	event.Code, event.Severity, event.Rule = f.rule.entry.Code, f.rule.entry.Severity, f.rule.name
 	event.Confidence = schema.ConfidenceHigh
-	// A warning that is all there is says what it says; among other lines it is a guess.
-	if f.rule.low || f.aside && (event.Stderr != "" || t.messageLines > 1) {
+	if t.doubts(f) {
 		event.Confidence = schema.ConfidenceLow
 	}
 	event.Evidence, event.Cause = t.evidence(f), t.cause(f)

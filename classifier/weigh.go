@@ -10,9 +10,15 @@ import (
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
-// asideWeight is the most that a match counts for in a warning or a stack
-// frame: more than any symptom, and less than any fatal line that names a cause.
-const asideWeight = 29
+const (
+	// asideWeight is the most that a match counts for in a warning or a stack
+	// frame: more than a symptom, and less than a fatal line that names a cause.
+	asideWeight = 25
+	// asideGuessWeight is the same for a rule of low confidence: less than any symptom.
+	asideGuessWeight = 6
+	// closeCall is how near in weight another cause must come to put a verdict in doubt.
+	closeCall = 0
+)
 
 // factKeys are the fields of an event that patterns can test.
 var factKeys = []string{"transport", "phase", "errno", "signal", "exit_code", "http_status", "survived", "stderr"}
@@ -27,6 +33,9 @@ type trial struct {
 	messageLines int
 	// rejected and accepted remember what the event-wide conditions of rules gave.
 	rejected, accepted []*rule
+	excuses            excuses
+	// warningAt is where the line before levelLine says that it is a warning, or -1.
+	levelLine, warningAt int
 }
 
 // A finding is a match that holds, with what it counts for.
@@ -101,56 +110,67 @@ func appendFacts(facts []phrase.Fact, event *schema.Event) []phrase.Fact {
 // decide gives the heaviest failure that no harmless rule explains. If there
 // is none it gives a harmless finding, if that accounts for the message.
 func (t *trial) decide() (best finding, found bool) {
-	var excuses excuses
 	for i := range t.matches {
 		m := &t.matches[i]
 		r := t.set.rules[m.Tag]
 		if found && r.weight <= best.weight {
 			break
 		}
-		if excuses.cover(m, r) || !t.holds(m) {
+		if !r.harmless && t.excuses.cover(m.Line, r.weight, t.messageLines) || !t.holds(m) {
 			continue
 		}
-		f := finding{Match: m, rule: r, weight: r.weight}
 		if r.harmless {
-			excuses.add(f)
-			continue
-		}
-		if f.aside = t.isAside(m); f.aside {
-			f.weight = min(f.weight, asideWeight)
-		}
-		if !found || f.weight > best.weight {
+			t.excuse(m)
+		} else if f := t.weigh(m); !found || f.weight > best.weight {
 			best, found = f, true
 		}
 	}
 	if found {
 		return best, true
 	}
-	return excuses.first, excuses.event > 0 || excuses.lines != nil && (t.messageLines == 0 || excuses.firstLine < t.messageLines)
+	return t.excuses.first, t.excuses.explainMessage(t.messageLines)
 }
 
-// excuses are the harmless findings so far, which come heaviest first.
-type excuses struct {
-	first     finding
-	firstLine int
-	// event and lines hold the weight below which matches are silenced.
-	event int
-	lines map[int]int
-}
-
-func (e *excuses) add(f finding) {
-	if e.lines == nil {
-		e.first, e.firstLine, e.lines = f, f.Line, map[int]int{}
-	}
-	e.firstLine = min(e.firstLine, f.Line)
-	e.lines[f.Line] = max(e.lines[f.Line], f.weight)
-	if f.rule.coversEvent {
-		e.event = max(e.event, f.weight)
+func (t *trial) excuse(m *phrase.Match) {
+	r := t.set.rules[m.Tag]
+	t.excuses.add(finding{Match: m, rule: r, weight: r.weight}, t.messageLines)
+	// Python quotes the line of source that a warning is about.
+	if strings.Contains(t.scan.Line(m.Line), "Warning: ") && strings.HasPrefix(t.scan.Line(m.Line+1), "  ") && strings.Contains(t.scan.Line(m.Line), ".py:") {
+		t.excuses.lines[m.Line+1] = max(t.excuses.lines[m.Line+1], r.weight)
 	}
 }
 
-func (e *excuses) cover(m *phrase.Match, r *rule) bool {
-	return r.weight < e.event || !r.harmless && r.weight < e.lines[m.Line]
+func (t *trial) weigh(m *phrase.Match) finding {
+	r := t.set.rules[m.Tag]
+	f := finding{Match: m, rule: r, weight: r.weight, aside: !m.Fact && (t.isFrame(m.Line) || t.isWarning(m))}
+	if f.aside && r.low {
+		f.weight = min(f.weight, asideGuessWeight)
+	} else if f.aside {
+		f.weight = min(f.weight, asideWeight)
+	}
+	return f
+}
+
+// doubts reports whether the evidence for a finding is weak or contested.
+func (t *trial) doubts(f finding) bool {
+	// A warning that is all there is says what it says; among other lines it is a guess.
+	if f.rule.low || f.aside && !f.rule.entry.Symptom && (t.event.Stderr != "" || t.messageLines > 1) {
+		return true
+	}
+	if f.rule.harmless || f.Fact && !f.rule.entry.Symptom {
+		return false
+	}
+	for i := range t.matches {
+		m := &t.matches[i]
+		r := t.set.rules[m.Tag]
+		// A symptom says that nothing shows the cause, which an error of no known kind in stderr belies.
+		unexplained := f.rule.entry.Symptom && r.entry.Code == schema.UnknownUnclassified && !m.Fact && m.Line >= t.messageLines && m.Line != f.Line
+		rival := !r.harmless && !r.entry.Symptom && r.entry.Code != f.rule.entry.Code && r.weight >= f.weight-closeCall && f.weight > asideWeight
+		if (unexplained || rival) && !t.excuses.cover(m.Line, r.weight, t.messageLines) && t.holds(m) && !t.weigh(m).aside {
+			return true
+		}
+	}
+	return false
 }
 
 // holds reports whether the conditions of a match's rule are met.
@@ -189,13 +209,6 @@ func (t *trial) contextHolds(r *rule) bool {
 	return true
 }
 
-func (t *trial) isAside(m *phrase.Match) bool {
-	if m.Fact {
-		return false
-	}
-	return t.isFrame(m.Line) || t.isWarning(m.Line)
-}
-
 // isFrame is true for a line of a stack trace, whose names and source code are not what went wrong.
 func (t *trial) isFrame(line int) bool {
 	text := t.scan.Line(line)
@@ -206,13 +219,25 @@ func (t *trial) isFrame(line int) bool {
 	return line > 0 && len(text)-len(trimmed) >= 4 && strings.HasPrefix(strings.TrimLeft(t.scan.Line(line-1), " \t|"), `File "`)
 }
 
-// isWarning is true if the first level that a line names is below "error". The
-// level of a client's prefix does not count: clients log all stderr at one level.
-func (t *trial) isWarning(line int) bool {
-	if t.scan.Find(t.set.warning, line, 0) < 0 {
-		return false
+// isWarning is true if a level below "error" stands before the match and before
+// any word of trouble. The level of a client's prefix does not count, since
+// clients log all stderr at one level; nor does that of a line that also
+// reports the end, as when a client has joined many lines into one.
+func (t *trial) isWarning(m *phrase.Match) bool {
+	if t.levelLine != m.Line+1 {
+		t.levelLine, t.warningAt = m.Line+1, t.findWarning(m.Line)
+	}
+	return t.warningAt >= 0 && t.warningAt <= m.Start()
+}
+
+func (t *trial) findWarning(line int) int {
+	if t.scan.Find(t.set.warning, line, 0) < 0 || t.scan.Find(t.set.gaveUp, line, 0) >= 0 {
+		return -1
 	}
 	from := t.scan.Find(t.set.relay, line, 0) + 1
-	warning, alarm := t.scan.Find(t.set.warning, line, from), t.scan.Find(t.set.alarm, line, from)
-	return warning >= 0 && (alarm < 0 || warning < alarm)
+	warning := t.scan.Find(t.set.warning, line, from)
+	if trouble := t.scan.Find(t.set.trouble, line, from); trouble >= 0 && trouble < warning {
+		return -1
+	}
+	return warning
 }

@@ -97,6 +97,9 @@ func lastValue(text string) string {
 	return between(text[strings.LastIndexByte(text, ' ')+1:])
 }
 
+// Start is the index of the match's first word, as Scan.Find counts them.
+func (m *Match) Start() int { return int(m.spans[0].from) }
+
 // Compare orders two matches of one line: those that capture more come first, then the earlier.
 func (m *Match) Compare(other *Match) int {
 	return cmp.Or(other.seq.captureCount()-m.seq.captureCount(), int(m.spans[0].from-other.spans[0].from), m.seq.id-other.seq.id)

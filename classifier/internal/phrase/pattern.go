@@ -9,6 +9,7 @@ import (
 
 // How far a gap reaches, in pieces between white space.
 const (
+	samePiece  = -1
 	shortGap   = 3
 	captureGap = 12
 	longGap    = 30
@@ -119,6 +120,8 @@ func (ix *Index) compileSequence(source string, pattern *Pattern) (*sequence, er
 		var err error
 		switch {
 		case atom == "":
+		case atom == "*":
+			err = build.gap(samePiece, "")
 		case atom == "..":
 			err = build.gap(shortGap, "")
 		case atom == "...":
@@ -154,7 +157,10 @@ func (b *sequenceBuilder) gap(pieces int32, capture string) error {
 	if b.next.capture != "" {
 		return errors.New("a capture must be followed by a word, or end the pattern")
 	}
-	b.next = step{gap: max(pieces, b.next.gap), capture: capture, afterGap: b.next.gap > 0}
+	if b.next.gap > 0 {
+		pieces = max(pieces, b.next.gap)
+	}
+	b.next = step{gap: pieces, capture: capture, afterGap: b.next.gap != 0}
 	return err
 }
 
@@ -234,7 +240,7 @@ func (ix *Index) expandAtom(atom string) (choice, error) {
 	case first == '[' && last == ']':
 		phrases, err := ix.expand(atom[1 : len(atom)-1])
 		return append(phrases, nil), err
-	case isShape || atom == ".." || atom == "..." || atom == "&" || first == '{' && last == '}':
+	case isShape || atom == "*" || atom == ".." || atom == "..." || atom == "&" || first == '{' && last == '}':
 		return nil, fmt.Errorf("%s cannot stand in a group or a set", atom)
 	case strings.ContainsAny(atom, "()[]{}"):
 		return nil, fmt.Errorf("brackets must pair up and stand apart from words, in %q (punctuation is not matched, so leave it out)", atom)

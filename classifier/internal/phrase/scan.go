@@ -86,19 +86,27 @@ func (s *Scan) findHits() {
 		if from < s.textWords {
 			s.findShapes(int32(from))
 		}
-		var hash uint64
-		for to := from; to < len(s.words); to++ {
-			hash = extend(hash, s.words[to].hash)
-			node := s.ix.prefixes[hash]
-			if node.phrase != noPhrase {
-				s.hits = append(s.hits, hit{node.phrase, int32(from), int32(to + 1)})
-			}
-			if !node.continues {
-				break
-			}
-		}
+		s.follow(0, int32(from), int32(from))
 	}
 	s.firstHit = append(s.firstHit, int32(len(s.hits)))
+}
+
+// follow walks the trie from the node of words[from:at], by the next word and by its singular.
+func (s *Scan) follow(path uint64, from, at int32) {
+	w := &s.words[at]
+	for _, hash := range [...]uint64{w.hash, w.singular} {
+		if hash == 0 {
+			return
+		}
+		hash = extend(path, hash)
+		node := s.ix.prefixes[hash]
+		if node.phrase != noPhrase {
+			s.hits = append(s.hits, hit{node.phrase, from, at + 1})
+		}
+		if node.continues && int(at+1) < len(s.words) {
+			s.follow(hash, from, at+1)
+		}
+	}
 }
 
 func (s *Scan) findShapes(at int32) {
@@ -260,5 +268,5 @@ func (s *Scan) reaches(end, start, gap int32) bool {
 		return true
 	}
 	before, after := &s.words[end-1], &s.words[start]
-	return gap > 0 && before.line == after.line && after.piece-before.piece <= gap+1 && start-end <= maxGapWords
+	return gap != 0 && before.line == after.line && after.piece-before.piece <= gap+1 && start-end <= maxGapWords
 }

@@ -2,8 +2,9 @@
 //
 // It compares words, not bytes: case and punctuation do not count, and
 // camelCase is split, so "connection refused" also finds ConnectionRefusedError
-// and ERR_CONNECTION_REFUSED, while "404" does not find 4040. The time is linear
-// in the text, and a pattern costs nothing until its rarest phrase occurs.
+// and ERR_CONNECTION_REFUSED, while "404" does not find 4040. A singular
+// also finds its plural in s. The time is linear in the text, and a pattern
+// costs nothing until its rarest phrase occurs.
 package phrase
 
 import (
@@ -14,7 +15,9 @@ import (
 
 // A word is a run of letters and digits.
 type word struct {
-	hash       uint64
+	hash uint64
+	// singular is the hash without a final s, or 0.
+	singular   uint64
 	start, end int32
 	// piece counts the stretches between white space, so that a path or URL is one piece.
 	piece int32
@@ -71,28 +74,29 @@ func appendWords(words []word, text string) []word {
 		case b < utf8.RuneSelf && !isAlnum(b):
 			i++
 		default:
-			hash, end, numeric := readWord(text, i)
-			if end == i {
+			w := word{start: int32(i), piece: piece, line: line}
+			if w.read(text); int(w.end) == i {
 				_, size := utf8.DecodeRuneInString(text[i:])
 				i += size
 				continue
 			}
-			words = append(words, word{hash, int32(i), int32(end), piece, line, numeric})
-			i = end
+			words, i = append(words, w), int(w.end)
 		}
 	}
 	return words
 }
 
-func readWord(text string, start int) (hash uint64, end int, numeric bool) {
-	hash, numeric = hashStart, true
-	for end = start; end < len(text); {
+// read takes the word that starts at w.start. It is empty if no letter or digit stands there.
+func (w *word) read(text string) {
+	start := int(w.start)
+	end, hash, previous, numeric := start, uint64(hashStart), uint64(0), true
+	for end < len(text) {
 		b := text[end]
 		if b < utf8.RuneSelf {
 			if !isAlnum(b) || isUpper(b) && end > start && isLower(text[end-1]) {
 				break
 			}
-			hash = (hash ^ uint64(b|0x20)) * hashPrime
+			previous, hash = hash, (hash^uint64(b|0x20))*hashPrime
 			numeric = numeric && isDigit(b)
 			end++
 			continue
@@ -107,7 +111,10 @@ func readWord(text string, start int) (hash uint64, end int, numeric bool) {
 			break
 		}
 	}
-	return hash, end, numeric
+	w.hash, w.end, w.numeric = hash, int32(end), numeric
+	if end-start > 3 && text[end-1]|0x20 == 's' && text[end-2]|0x20 != 's' {
+		w.singular = previous
+	}
 }
 
 // VariableAt is the length of the name at text[at] if it looks like an
