@@ -114,7 +114,11 @@ func (f *bridgeFlags) run(cmd *cobra.Command, g *cli.Globals, url string) error 
 	b, err := bridge.New(proxy, bridge.Config{
 		Name: name, Dir: dir, Sink: events, Interval: f.interval, Note: note,
 		Changed: func(e schema.Event) {
-			_ = changes.Write(e, e.Server, string(e.Kind), string(e.Code), cmp.Or(e.Cause, e.Message)) // the log has it either way
+			server, kind, code := e.Server, string(e.Kind), string(e.Code)
+			if g.Output == render.Table { // wide enough from the first line on
+				server, kind, code = fmt.Sprintf("%-20s", server), fmt.Sprintf("%-10s", kind), fmt.Sprintf("%-36s", code)
+			}
+			_ = changes.Write(e, server, kind, code, cmp.Or(e.Cause, e.Message)) // the log has it either way
 		},
 	})
 	if err != nil {
