@@ -2,10 +2,7 @@ package projector
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-
-	"github.com/klauspost/compress/s2"
 
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -18,9 +15,9 @@ type class struct {
 	status   schema.Status
 	severity schema.Severity
 	symptom  bool
-	// dictionary is the body of the class's first event. Those that follow share
-	// its fix steps and most of its wording, and shrink to a fraction.
-	dictionary *s2.Dict
+	// phrases holds the wording of the class's first verdict, which the bodies of
+	// all its events refer to. It is nil until then.
+	phrases []string
 }
 
 type classKey struct {
@@ -62,9 +59,9 @@ type classes struct {
 func loadClasses(s *session) *classes {
 	all := &classes{session: s, byID: []*class{{}}, byKey: map[classKey]*class{}}
 	var key classKey
-	var sample []byte
-	for range s.query("SELECT code, survived, sample FROM classes ORDER BY id").each(&key.Code, &key.Survived, &sample) {
-		all.add(key).dictionary = s2.MakeDict(sample, nil)
+	var phrases []byte
+	for range s.query("SELECT code, survived, phrases FROM classes ORDER BY id").each(&key.Code, &key.Survived, &phrases) {
+		s.fail(unpack(phrases, all.add(key).packPhrases))
 	}
 	return all
 }
@@ -103,92 +100,4 @@ func (all *classes) of(e *schema.Event) *class {
 		return all.failure(classKey{e.Code, e.Survived})
 	}
 	return all.get(classID(slices.Index(kinds[:], e.Kind)))
-}
-
-const maxSample = 4 << 10
-
-// compress returns the body of an event: the fields that have no column.
-func (all *classes) compress(c *class, e *schema.Event) []byte {
-	all.plain = pack(all.plain[:0], func(p *packer) { packBody(e, p) })
-	if c.dictionary == nil {
-		sample := slices.Clone(all.plain[:min(len(all.plain), maxSample)])
-		c.dictionary = s2.MakeDict(sample, nil)
-		all.session.exec("UPDATE classes SET sample = ? WHERE id = ?", sample, c.id)
-	}
-	all.packed = c.dictionary.Encode(all.packed, all.plain)
-	return slices.Clone(all.packed)
-}
-
-// expand is the reverse of compress. The caller adds id, time and names.
-func (all *classes) expand(id classID, body []byte) schema.Event {
-	c := all.get(id)
-	e := schema.Event{Kind: schema.KindFailure, Code: c.Code}
-	if !c.id.isFailure() {
-		e.Kind = kinds[c.id]
-	}
-	size, err := s2.DecodedLen(body)
-	if err == nil && size <= 2*schema.MaxEventBytes && c.dictionary != nil {
-		if all.plain, err = c.dictionary.Decode(all.plain, body); err == nil {
-			all.session.fail(unpack(all.plain, func(p *packer) { packBody(&e, p) }))
-			return e
-		}
-	}
-	all.session.fail(errDamaged)
-	return e
-}
-
-// packBody puts what a class has in common first, where a sample is sure to hold
-// it. The result is never shorter than the least that s2 takes as a dictionary.
-func packBody(e *schema.Event, p *packer) {
-	packInt(p, &e.V)
-	packInt(p, &e.Revision)
-	packFlag(p, &e.Survived)
-	packFlag(p, &e.Backfill)
-	packText(p, &e.Severity)
-	packText(p, &e.Confidence)
-	packText(p, &e.Rule)
-	packList(p, &e.FixSteps, packFixStep)
-	packText(p, &e.Cause)
-	packText(p, &e.Transport)
-	packText(p, &e.Phase)
-	packText(p, &e.Client)
-	packText(p, &e.Signal)
-	packText(p, &e.Errno)
-	packInt(p, &e.HTTPStatus)
-	exited := e.ExitCode != nil
-	if packFlag(p, &exited); exited {
-		e.ExitCode = cmp.Or(e.ExitCode, new(int))
-		packInt(p, e.ExitCode)
-	}
-	packText(p, &e.Message)
-	packText(p, &e.Stderr)
-	packText(p, &e.Evidence)
-	packLabels(p, &e.Labels)
-	packRare(p, &e.Connection)
-}
-
-func packFixStep(step *schema.FixStep, p *packer) {
-	packText(p, &step.Type)
-	packText(p, &step.Label)
-	packText(p, &step.Command)
-	packText(p, &step.URL)
-	packText(p, &step.FixerKey)
-	packFlag(p, &step.Destructive)
-}
-
-func packLabels(p *packer, labels *map[string]string) {
-	var keys []string
-	if len(*labels) > 0 {
-		keys = slices.Sorted(maps.Keys(*labels))
-	}
-	packList(p, &keys, func(key *string, p *packer) {
-		value := (*labels)[*key]
-		packText(p, key)
-		if packText(p, &value); p.reading {
-			if *labels == nil {
-				*labels = map[string]string{}
-			}
-			(*labels)[*key] = value
-		}
-	})
 }

@@ -57,14 +57,12 @@ func packInt[T ~int | ~int64](p *packer, n *T) {
 		return
 	}
 	var value uint64
-	for shift := 0; p.in != ""; shift += 7 {
-		b := p.in[0]
-		value, p.in = value|uint64(b&0x7f)<<shift, p.in[1:]
-		if b < 0x80 {
-			break
-		}
+	in, used := p.in, 0
+	for more := true; more && used < len(in); used++ {
+		value |= uint64(in[used]&0x7f) << (7 * used & 63)
+		more = in[used] >= 0x80
 	}
-	*n = T(value)
+	*n, p.in = T(value), in[used:]
 }
 
 // length packs the count of what follows, each of which takes at least a byte.

@@ -53,11 +53,12 @@ func pageEnd(f Filter) int {
 
 var likeSpecials = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
 
+const allServers = "servers s JOIN states t ON t.server = s.id WHERE 1"
+
 // owners selects from servers s and states t by all of f but code and time,
 // which a query of history applies to its own rows.
 func (r *reading) owners(f Filter) (from clause, narrowed bool) {
-	const everyone = "servers s JOIN states t ON t.server = s.id WHERE 1"
-	from = clause{sql: everyone}
+	from = clause{sql: allServers}
 	if f.Proxy != "" {
 		from = from.and("s.proxy = ?", f.Proxy)
 	}
@@ -71,14 +72,15 @@ func (r *reading) owners(f Filter) (from clause, narrowed bool) {
 		from = from.and("t.connected")
 	}
 	if f.Flagged {
-		from = from.and("(t.muted OR s.proxy IN (SELECT proxy FROM beats WHERE overdue BETWEEN 1 AND ?))", r.now)
+		from = from.and(`s.id IN (SELECT server FROM states WHERE muted UNION
+			SELECT id FROM beats CROSS JOIN servers USING (proxy) WHERE overdue BETWEEN 1 AND ?)`, r.now)
 	}
 	if f.Search != "" {
 		pattern := "%" + likeSpecials.Replace(f.Search) + "%"
 		from = from.and(`(s.name LIKE ? ESCAPE '\' OR s.proxy LIKE ? ESCAPE '\' OR t.cause LIKE ? ESCAPE '\'
 			OR t.class IN (SELECT id FROM classes WHERE code LIKE ? ESCAPE '\'))`, pattern, pattern, pattern, pattern)
 	}
-	return from, from.sql != everyone
+	return from, from.sql != allServers
 }
 
 // listed selects the servers that f matches as they are now.

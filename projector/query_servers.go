@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -22,31 +23,44 @@ func (r *reading) worstFirst(f Filter) []int64 {
 }
 
 func (r *reading) servers(f Filter) []view.Server {
-	ids := r.worstFirst(f)
-	places := make(map[int64]int, len(ids))
-	for place, id := range ids {
-		places[id] = place
+	from := r.listed(f)
+	if f.Limit > 0 || f.Offset > 0 {
+		from = clause{sql: allServers}.and("s.id"+inSet, setOf(r.worstFirst(f)))
 	}
-	servers, stale := make([]view.Server, len(ids)), r.staleProxies()
-	var id int64
+	failure := "(SELECT body FROM events WHERE seq = t.active)"
+	if f.Brief {
+		failure = "t.cause"
+	}
+	// SQLite would sort whole rows, bodies and all.
+	byStatus, stale := map[schema.Status][]*view.Server{}, r.staleProxies()
 	var name view.Name
 	var since instant
-	var packed, body sql.RawBytes
+	var packed, failed sql.RawBytes
 	var state fold
-	for range r.query(`SELECT s.id, s.proxy, s.name, t.since, t.fold, e.body
-			FROM servers s JOIN states t ON t.server = s.id LEFT JOIN events e ON e.seq = t.active WHERE s.id`+inSet, setOf(ids)).
-		each(&id, &name.Proxy, &name.Server, &since, &packed, &body) {
+	count := 0
+	for range r.selecting("s.proxy, s.name, t.since, t.fold, "+failure, from).each(&name.Proxy, &name.Server, &since, &packed, &failed) {
 		r.fail(unpack(packed, state.pack))
 		now := state.condition(r.classes)
-		server := &servers[places[id]]
-		*server = view.Server{
+		server := &view.Server{
 			Proxy: name.Proxy, Server: name.Server, Status: now.status, Code: now.code, Since: since.time(),
 			Failures: state.failures, LastSuccess: state.LastOK.time(),
 			Transport: state.Transport.Value, Client: state.Client.Value, Connection: state.Connection,
 			Stale: stale.covers(name.Proxy, &state), Flapping: state.flapping(r.now), Mute: state.muteAt(r.now), Healing: state.Healing,
 		}
-		if active := state.active(r.classes); active.class != 0 {
-			r.describeFailure(server, active, body)
+		if f.Brief {
+			server.Cause = string(failed)
+		} else if now.code != "" {
+			r.describeFailure(server, state.active(r.classes), failed)
+		}
+		byStatus[now.status], count = append(byStatus[now.status], server), count+1
+	}
+	servers := make([]view.Server, 0, count)
+	for _, status := range view.Statuses {
+		slices.SortFunc(byStatus[status], func(a, b *view.Server) int {
+			return compareNames(view.Name{Proxy: a.Proxy, Server: a.Server}, view.Name{Proxy: b.Proxy, Server: b.Server})
+		})
+		for _, server := range byStatus[status] {
+			servers = append(servers, *server)
 		}
 	}
 	return servers
@@ -113,7 +127,7 @@ func (r *reading) outages(f Filter) []view.Outage {
 }
 
 func compareNames(a, b view.Name) int {
-	return cmp.Or(cmp.Compare(a.Proxy, b.Proxy), cmp.Compare(a.Server, b.Server))
+	return cmp.Or(strings.Compare(a.Proxy, b.Proxy), strings.Compare(a.Server, b.Server))
 }
 
 // Proxies lists those that have sent heartbeats, by name.

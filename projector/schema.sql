@@ -1,5 +1,4 @@
 -- Times are Unix nanoseconds, and seq is a message's place in MCPX_EVENTS.
--- No column is NOT NULL: a statement that cannot fail halfway needs no journal of its own.
 
 CREATE TABLE meta (
     name       TEXT,    -- of this database, among the projectors of one log
@@ -10,7 +9,8 @@ CREATE TABLE meta (
 );
 
 -- A row with an empty name stands for the proxy itself.
-CREATE TABLE servers (id INTEGER PRIMARY KEY, proxy TEXT, name TEXT, UNIQUE (name, proxy));
+CREATE TABLE servers (id INTEGER PRIMARY KEY, proxy TEXT, name TEXT, UNIQUE (proxy, name));
+CREATE INDEX servers_by_name ON servers (name);
 
 CREATE TABLE states (
     server    INTEGER PRIMARY KEY,
@@ -27,8 +27,8 @@ CREATE TABLE states (
     incident  BLOB     -- the open one
 );
 
--- The sample is the dictionary that the bodies of a class are compressed with.
-CREATE TABLE classes (id INTEGER PRIMARY KEY, kind TEXT, code TEXT, survived INTEGER, sample BLOB);
+-- The bodies of a class's events refer to its phrases.
+CREATE TABLE classes (id INTEGER PRIMARY KEY, kind TEXT, code TEXT, survived INTEGER, phrases BLOB);
 
 CREATE TABLE events (
     seq    INTEGER PRIMARY KEY,

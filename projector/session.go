@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"iter"
 	"strconv"
-	"strings"
 )
 
 // session is one connection. It keeps its first error and then does nothing,
@@ -124,39 +123,4 @@ func setOf[T ~int64](ids []T) string {
 		set = strconv.AppendInt(set, int64(id), 10)
 	}
 	return string(append(set, ']'))
-}
-
-// inserter writes many rows with few statements.
-type inserter struct {
-	columns    int
-	statements [len(rowsAtOnce)]string
-	values     []any
-}
-
-var rowsAtOnce = [...]int{64, 8, 1}
-
-func newInserter(start string, columns int, end string) *inserter {
-	in := &inserter{columns: columns}
-	row := "(?" + strings.Repeat(",?", columns-1) + ")"
-	for i, rows := range rowsAtOnce {
-		in.statements[i] = start + " VALUES " + row + strings.Repeat(","+row, rows-1) + " " + end
-	}
-	return in
-}
-
-func (in *inserter) add(s *session, values ...any) {
-	if in.values = append(in.values, values...); len(in.values) == rowsAtOnce[0]*in.columns {
-		in.flush(s)
-	}
-}
-
-func (in *inserter) flush(s *session) {
-	rest := in.values
-	for i, rows := range rowsAtOnce {
-		for count := rows * in.columns; len(rest) >= count; rest = rest[count:] {
-			s.exec(in.statements[i], rest[:count]...)
-		}
-	}
-	clear(in.values)
-	in.values = in.values[:0]
 }

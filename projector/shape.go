@@ -16,13 +16,13 @@ func exampleOf(e *schema.Event) string {
 	message, _, _ := strings.Cut(strings.TrimSpace(e.Message), "\n")
 	output := strings.TrimSpace(e.Stderr)
 	output = strings.TrimSpace(output[strings.LastIndexByte(output, '\n')+1:])
-	if message == "" || output == "" || strings.Contains(message, output) {
-		if message == "" {
-			return output
-		}
-		return strings.TrimSpace(message)
+	switch message = strings.TrimSpace(message); {
+	case strings.Contains(message, output):
+		return message
+	case message == "":
+		return output
 	}
-	return strings.TrimSpace(message) + " | " + output
+	return message + " | " + output
 }
 
 // shapeOf is a failure's text with placeholders for what differs from one time to the next.
@@ -41,13 +41,13 @@ func shapeOf(e *schema.Event) string {
 	return string(shape[:len(shape)-1])
 }
 
-const quotes = "'\"`"
+const quotes, openers = "'\"`", "([{<"
 
 // nextWord takes a quotation as one word.
 func nextWord(s string) (word, rest string) {
-	start := 0
-	if strings.IndexByte(quotes, s[0]) >= 0 {
-		start = strings.IndexByte(s[1:], s[0]) + 1
+	start := len(s) - len(strings.TrimLeft(s, openers))
+	if start < len(s) && strings.IndexByte(quotes, s[start]) >= 0 {
+		start += strings.IndexByte(s[start+1:], s[start]) + 1
 	}
 	word, rest, _ = strings.Cut(s[start:], " ")
 	return s[:start+len(word)], rest
@@ -57,7 +57,7 @@ func appendShape(shape []byte, word string) []byte {
 	if key, value, found := strings.Cut(word, "="); found && key != "" && !strings.ContainsAny(key, "/0123456789"+quotes) {
 		return appendShape(append(append(shape, key...), '='), value)
 	}
-	core := strings.TrimLeft(word, "([{<")
+	core := strings.TrimLeft(word, openers)
 	shape = append(shape, word[:len(word)-len(core)]...)
 	tail := core[len(strings.TrimRight(core, ")]}>,.:;!?")):]
 	switch core = core[:len(core)-len(tail)]; {

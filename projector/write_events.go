@@ -21,7 +21,6 @@ func (w *writer) applyEvents(messages []message) {
 	for i, m := range messages {
 		w.addEventRow(servers[i], m.seq, m.size, m.body.(*schema.Event))
 	}
-	w.eventRows.flush(w.session)
 	var stored []int64
 	hasRepeats := w.number("SELECT count(*) FROM events WHERE seq >= ?", messages[0].seq) < int64(len(messages))
 	if hasRepeats {
@@ -45,7 +44,8 @@ func (w *writer) addEventRow(s *server, seq, size int64, e *schema.Event) {
 	if c.Code == schema.UnknownUnclassified {
 		shape = shapeHash(shapeOf(e))
 	}
-	w.eventRows.add(w.session, seq, s.proxyID, e.ID, s.id, int64(instantOf(e.Time)), int64(c.id), shape, size, w.classes.compress(c, e))
+	w.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		seq, s.proxyID, e.ID, s.id, int64(instantOf(e.Time)), int64(c.id), shape, size, w.classes.compress(c, e))
 }
 
 func (w *writer) foldEvent(s *server, m *message) {
@@ -137,7 +137,6 @@ func (w *writer) reclassify(s *server, later *schema.Event) {
 	w.rollUp(run{w.classes.of(&e).id, 1, at})
 	w.exec("DELETE FROM events WHERE seq = ?", seq)
 	w.addEventRow(s, seq, size, &e)
-	w.eventRows.flush(w.session)
 	s.outdated = true
 }
 
@@ -164,10 +163,10 @@ func (w *writer) saveRollups() {
 	for _, counts := range [...]map[rollupKey]int64{w.rollups, hours} {
 		for key, count := range counts {
 			if count != 0 {
-				w.rollupRows.add(w.session, int64(key.width/minute), key.bucket, int64(key.class), count)
+				w.exec("INSERT INTO rollups VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
+					int64(key.width/minute), key.bucket, int64(key.class), count)
 			}
 		}
-		w.rollupRows.flush(w.session)
 		for key, count := range counts {
 			if count < 0 {
 				w.exec("DELETE FROM rollups WHERE width = ? AND bucket = ? AND class = ? AND count = 0", key.width/minute, key.bucket, key.class)

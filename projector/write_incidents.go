@@ -55,12 +55,11 @@ func (w *writer) closeOpenIncident(s *server, end instant) {
 }
 
 func (w *writer) addIncidentRow(s *server, in incident, end instant) {
-	w.incidentRows.add(w.session, s.id, int64(end), int64(in.start()), in.mask(), w.blob(in.pack))
+	w.exec("INSERT INTO incidents VALUES (?, ?, ?, ?, ?)", s.id, int64(end), int64(in.start()), in.mask(), w.blob(in.pack))
 }
 
 // incidentEndingFrom returns the first incident that ends at or after at, or nil.
 func (w *writer) incidentEndingFrom(s *server, at instant) (in incident, end instant) {
-	w.incidentRows.flush(w.session)
 	var runs []byte
 	if w.query("SELECT ended, runs FROM incidents WHERE server = ? AND ended >= ? ORDER BY ended LIMIT 1", s.id, at).scan(&end, &runs) {
 		w.fail(unpack(runs, in.pack))
@@ -72,7 +71,6 @@ func (w *writer) replaceIncident(s *server, in incident, end instant) {
 	w.exec("DELETE FROM incidents WHERE server = ? AND ended = ?", s.id, end)
 	if len(in) > 0 {
 		w.addIncidentRow(s, in, end)
-		w.incidentRows.flush(w.session)
 	}
 	if end >= s.recoveries[flapCount-1] {
 		clear(s.recoveries[:])
@@ -129,7 +127,6 @@ func (s *session) timeline(serverID int64, trimmed []run) iter.Seq[step] {
 
 // refold computes all that depends on verdicts anew, from the checkpoint and the rows.
 func (w *writer) refold(s *server) {
-	w.incidentRows.flush(w.session)
 	w.exec("DELETE FROM incidents WHERE server = ?", s.id)
 	s.fold = fold{facts: s.facts, horizon: s.base.Horizon}
 	s.tallies, s.open, s.cause, s.causeSeq, s.outdated = nil, nil, "", 0, false

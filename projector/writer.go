@@ -27,8 +27,7 @@ type writer struct {
 	rollups map[rollupKey]int64
 	changes changeList
 
-	eventRows, stateRows, incidentRows, rollupRows *inserter
-	warnedAt                                       time.Time
+	warnedAt time.Time
 }
 
 // server is one server's row in memory.
@@ -53,13 +52,9 @@ const cachedServers = 25_000
 func newWriter(d *database, log *slog.Logger, published int64) *writer {
 	return &writer{
 		database: d, log: log, published: published,
-		classes:      loadClasses(d.session),
-		servers:      map[view.Name]*server{},
-		rollups:      map[rollupKey]int64{},
-		eventRows:    newInserter("INSERT OR IGNORE INTO events", 9, ""),
-		stateRows:    newInserter("REPLACE INTO states", 12, ""),
-		incidentRows: newInserter("INSERT OR IGNORE INTO incidents", 5, ""),
-		rollupRows:   newInserter("INSERT INTO rollups", 4, "ON CONFLICT DO UPDATE SET count = count + excluded.count"),
+		classes: loadClasses(d.session),
+		servers: map[view.Name]*server{},
+		rollups: map[rollupKey]int64{},
 	}
 }
 
@@ -79,8 +74,6 @@ func (w *writer) commit() error {
 	for _, s := range w.changed {
 		w.saveServer(s)
 	}
-	w.stateRows.flush(w.session)
-	w.incidentRows.flush(w.session)
 	w.saveRollups()
 	w.saveChanges()
 	w.exec("UPDATE meta SET position = ?, arrived = ?", w.position, w.arrived)
@@ -207,7 +200,8 @@ func (w *writer) saveServer(s *server) {
 		open = w.blob(s.open.pack)
 	}
 	active := s.active(w.classes)
-	w.stateRows.add(w.session, s.id, rank, int64(active.class), active.seq, w.causeOf(s, active), int64(s.since(s.open)), int64(s.lastSeen()),
+	w.exec("REPLACE INTO states VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		s.id, rank, int64(active.class), active.seq, w.causeOf(s, active), int64(s.since(s.open)), int64(s.lastSeen()),
 		s.Mute != nil && !s.Mute.Off, s.Connection != nil && status != schema.StatusRemoved, w.blob(s.fold.pack), w.blob(s.tallies.pack), open)
 }
 

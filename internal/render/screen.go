@@ -12,6 +12,8 @@ import (
 type Screen struct {
 	// Width is in columns; 0 means that lines may be of any length.
 	Width int
+	// Height is in lines, or 0 if it is not known.
+	Height int
 	Color bool
 }
 
@@ -24,13 +26,13 @@ func ScreenOf(w io.Writer) Screen {
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return Screen{}
 	}
-	width, _, err := term.GetSize(int(file.Fd()))
+	width, height, err := term.GetSize(int(file.Fd()))
 	if err != nil || width <= 0 {
 		if width, _ = strconv.Atoi(os.Getenv("COLUMNS")); width <= 0 {
 			width = 80
 		}
 	}
-	return Screen{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return Screen{Width: width, Height: height, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 // IsTerminal reports whether a person is looking, so that progress may be shown.

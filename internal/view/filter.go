@@ -29,6 +29,8 @@ type Filter struct {
 	Connections bool
 	// Flagged keeps at least the servers that are stale or muted, and may keep others.
 	Flagged bool
+	// Brief lets Servers leave out all of the active failure but its code and cause.
+	Brief bool
 	// ID picks one fix.
 	ID string
 	// Limit is the most rows to return; 0 means all.
