@@ -141,3 +141,14 @@ func SetTimeout(wait time.Duration) Change {
 		}
 	}
 }
+
+// SetDir sets the server's working directory.
+func SetDir(dir string) Change {
+	return func(e Entry, editor *document.Editor) {
+		if key := e.source.client.dialect.dirKey; key != "" {
+			editor.Set(e.layout.body, key, dir, "")
+		} else {
+			editor.Fail(e.unsupported("a working directory"))
+		}
+	}
+}
