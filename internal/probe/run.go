@@ -127,7 +127,7 @@ func (s *Session) examine(ctx context.Context) Result {
 	}
 	event := schema.Event{Kind: schema.KindOK, Transport: s.target.eventTransport()}
 	switch {
-	case hints.Noise != "":
+	case hints.Noise != "" && !s.target.Filtered:
 		failure = pinf(stdoutNoise, "the server writes text to stdout that is no JSON-RPC, which strict clients refuse: %q", hints.Noise)
 		event = s.target.seal(failure, "handshake").Event
 	case len(hints.ToolProblems) > 0:

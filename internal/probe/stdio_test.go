@@ -183,6 +183,12 @@ func TestNoiseThatTheHandshakeSurvives(t *testing.T) {
 	}
 }
 
+func TestNoiseIsNoFaultBehindAFilter(t *testing.T) {
+	target := fake(t, "-stdout", "Ready\nLoading... ")
+	target.Filtered = true
+	wantHealthy(t, run(t, target))
+}
+
 func TestADownloadGetsMoreTime(t *testing.T) {
 	target := disguised(t, "uvx", "-stderr", "Downloading numpy (15.3MiB)", "-delay", "1s")
 	var told atomic.Bool

@@ -85,7 +85,9 @@ func (r *stdoutReader) takeNoise(line []byte) {
 			r.strayJSON = slices.Clone(line)
 		}
 	default:
-		if around, garbled := r.aroundReply(line); garbled {
+		if reply, around := r.splitReply(line); reply != nil && t.Filtered {
+			r.conn.deliver(decode(reply)[0])
+		} else if reply != nil {
 			r.first = t.excerpt(around)
 			text := r.first
 			r.conn.suspect(func(method string) *Failure {
@@ -121,10 +123,10 @@ func (r *stdoutReader) completesBlock(line []byte) bool {
 	return r.isAwaited(block)
 }
 
-// aroundReply returns the rest of a line that has an awaited reply somewhere in it.
-func (r *stdoutReader) aroundReply(line []byte) (around []byte, found bool) {
+// splitReply finds an awaited reply somewhere in a line.
+func (r *stdoutReader) splitReply(line []byte) (reply, around []byte) {
 	if !bytes.Contains(line, []byte(`"jsonrpc"`)) {
-		return nil, false
+		return nil, nil
 	}
 	const maxTries = 32
 	for start, tries := 0, 0; tries < maxTries; start, tries = start+1, tries+1 {
@@ -135,10 +137,10 @@ func (r *stdoutReader) aroundReply(line []byte) (around []byte, found bool) {
 		start += offset
 		var value json.RawMessage
 		if json.NewDecoder(bytes.NewReader(line[start:])).Decode(&value) == nil && r.isAwaited(value) {
-			return slices.Concat(line[:start], line[start+len(value):]), true
+			return value, slices.Concat(line[:start], line[start+len(value):])
 		}
 	}
-	return nil, false
+	return nil, nil
 }
 
 func isLogRecord(fields map[string]json.RawMessage) bool {

@@ -37,6 +37,8 @@ type Target struct {
 	Dir string
 	// NoShims is true for a client that cannot start .cmd and .bat files on Windows.
 	NoShims bool
+	// Filtered is true if a wrapper takes the noise out of stdout before the client reads it.
+	Filtered bool
 
 	URL string
 	// Headers are sent to the origin of URL, and nowhere else.
