@@ -1,0 +1,223 @@
+package doctor
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/render"
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+// widestName is the widest that the column of names gets; a longer name has a line to itself.
+const widestName = 28
+
+// Printer writes a report for people, line by line as it comes.
+type Printer struct {
+	out    io.Writer
+	screen render.Screen
+	advice Advice
+	// several is true if the servers belong to more than one client.
+	several  bool
+	width    int
+	paths    *strings.Replacer
+	progress progress
+}
+
+// NewPrinter lays out the columns for the servers of survey.
+func NewPrinter(out io.Writer, env clientconfig.Env, survey Survey, advice Advice) *Printer {
+	p := &Printer{out: out, screen: render.ScreenOf(out), advice: advice, width: len("processes"), paths: shortPaths(env)}
+	p.several = slices.ContainsFunc(survey.Files, func(f clientconfig.File) bool { return f.Client != survey.Files[0].Client })
+	for _, entry := range survey.Entries {
+		if width := utf8.RuneCountInString(p.label(entry.Name, entry.Client)); width <= widestName {
+			p.width = max(p.width, width)
+		}
+	}
+	return p
+}
+
+// shortPaths writes the paths in our own lines as a person would.
+func shortPaths(env clientconfig.Env) *strings.Replacer {
+	var pairs []string
+	for _, short := range [][2]string{{env.WorkDir, "."}, {env.Home, "~"}} {
+		if folder := short[0]; len(folder) > 3 && (short[1] == "~" || folder != env.Home) {
+			pairs = append(pairs, " "+folder+string(filepath.Separator), " "+short[1]+string(filepath.Separator))
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func (p *Printer) short(text string) string { return p.paths.Replace(" " + text)[1:] }
+
+func (p *Printer) label(name, client string) string {
+	if p.several && client != "" {
+		name += " (" + clientconfig.Title(client) + ")"
+	}
+	return render.Line(name)
+}
+
+// Server prints a server's checks, and after its verdict the next step.
+func (p *Printer) Server(server Server) {
+	p.progress.hide()
+	p.progress.arrived(server)
+	defer p.progress.show()
+	verdict := server.Checks[0]
+	if verdict.Code != "" && verdict.Code == server.Code {
+		verdict.Details = slices.Concat(verdict.Details, []string{aside + p.short(server.reference())}, p.advice.nextSteps(server))
+	}
+	p.check(p.label(server.Server, server.Client), verdict)
+	for _, check := range server.Checks[1:] {
+		p.check("", check)
+	}
+}
+
+// reference is the code, and the entry's place unless the verdict gives that.
+func (s Server) reference() string {
+	if s.Line == 0 || strings.Contains(s.Checks[0].Text, s.Path) {
+		return string(s.Code)
+	}
+	return fmt.Sprintf("%s, entry at %s:%d", s.Code, s.Path, s.Line)
+}
+
+// Finish prints the checks that belong to no server, and the totals.
+func (p *Printer) Finish(report Report) {
+	if len(report.Servers) > 0 {
+		fmt.Fprintln(p.out)
+	}
+	for _, check := range report.Checks {
+		p.check(check.topic, check)
+	}
+	p.summary(report)
+}
+
+func (p *Printer) check(name string, check Check) {
+	tone := map[Result]render.Tone{OK: render.Green, Fail: render.Red, Info: render.Yellow}[check.Result]
+	head := p.screen.Paint(tone, fmt.Sprintf("%-4s", check.Result)) + "  " + p.screen.Paint(render.Bold, name)
+	if pad := p.width - utf8.RuneCountInString(name); pad >= 0 {
+		head += strings.Repeat(" ", pad+2)
+	} else if p.screen.IsTerminal() {
+		head += "\n" + p.indent()
+	} else {
+		head += "  "
+	}
+	fmt.Fprintln(p.out, head+strings.Join(p.wrap(sentence(p.short(check.Text))), "\n"+p.indent()))
+	for _, detail := range check.Details {
+		p.detail(detail)
+	}
+}
+
+// opener is a first word that is no name, whose case would matter.
+var opener = regexp.MustCompile(`^(an?|the|its?|no|not|nothing|to|since|before|starts|clients|tool|left|removed|automatic)\b[ :]`)
+
+// sentence gives texts from many sources one look.
+func sentence(text string) string {
+	if opener.MatchString(text) {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	if strings.HasSuffix(text, "..") || strings.Contains(text, ". ") {
+		return text
+	}
+	return strings.TrimSuffix(text, ".")
+}
+
+// A detail's first characters say how it is printed.
+const (
+	// quoted is a line of a server's own output.
+	quoted = "| "
+	// pasteable is a command, which is never broken into lines.
+	pasteable = "  "
+	// aside is for reference. The mark is not printed.
+	aside = "# "
+)
+
+func (p *Printer) detail(text string) {
+	switch {
+	case strings.HasPrefix(text, quoted), strings.HasPrefix(text, aside):
+		p.under(render.Dim, strings.TrimPrefix(text, aside))
+	case strings.HasPrefix(text, pasteable):
+		fmt.Fprintln(p.out, p.indent()+p.screen.Paint(render.Bold, render.Line(text)))
+	default:
+		p.under(render.Plain, p.short(text))
+	}
+}
+
+func (p *Printer) indent() string { return strings.Repeat(" ", len(Fail)+2+p.width+2) }
+
+func (p *Printer) wrap(text string) []string {
+	const narrowest = 24
+	columns := p.screen.Width - len(p.indent())
+	if columns < narrowest {
+		columns = 0
+	}
+	return render.Wrap(render.Line(text), columns)
+}
+
+func (p *Printer) under(tone render.Tone, text string) {
+	for _, line := range p.wrap(text) {
+		fmt.Fprintln(p.out, p.indent()+p.screen.Paint(tone, line))
+	}
+}
+
+// Heading starts a new part of the report.
+func (p *Printer) Heading(text string) {
+	fmt.Fprintf(p.out, "\n%s\n", p.screen.Paint(render.Bold, text))
+}
+
+// Repairs prints what healing did.
+func (p *Printer) Repairs(repairs []Repair) {
+	p.Heading("Repairs")
+	for _, repair := range repairs {
+		check := Check{Result: Info, Text: repair.Outcome}
+		if repair.Outcome == repaired {
+			check.Result = OK
+		}
+		if lines := strings.Split(strings.TrimSpace(repair.Text), "\n"); lines[0] != "" {
+			check.Text, check.Details = check.Text+": "+lines[0], lines[1:]
+		}
+		for _, id := range slices.Backward(repair.FixIDs) {
+			check.Details = append(check.Details, "Undo: "+p.advice.command("fix", "--undo", id))
+		}
+		p.check(render.Line(repair.Server), check)
+	}
+}
+
+func (p *Printer) summary(report Report) {
+	counts, total := map[schema.Status]int{}, 0
+	for _, server := range report.Servers {
+		if server.Server != clientconfig.FileServer {
+			counts[server.Status]++
+			total++
+		}
+	}
+	var parts []string
+	for _, kind := range []struct {
+		status schema.Status
+		words  string
+	}{
+		{schema.StatusHealthy, "healthy"}, {schema.StatusDegraded, "degraded"}, {schema.StatusNeedsUser, "waiting for you"},
+		{schema.StatusFailing, "failing"}, {schema.StatusUnknown, "not checked"}, {schema.StatusRemoved, "removed or off"},
+	} {
+		if count := counts[kind.status]; count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, kind.words))
+		}
+	}
+	if total > 0 {
+		p.Heading(fmt.Sprintf("%s: %s.", plural(total, "server"), strings.Join(parts, ", ")))
+	}
+}
+
+// Rows is the report as a table with one row a check.
+func (r Report) Rows() render.Rows {
+	rows := render.Rows{Header: []string{"server", "proxy", "status", "result", "code", "text"}}
+	for _, server := range append(slices.Clone(r.Servers), Server{Checks: r.Checks}) {
+		for _, check := range server.Checks {
+			rows.Add(server.Server, server.Proxy, string(server.Status), string(check.Result), string(check.Code), check.Text)
+		}
+	}
+	return rows
+}
