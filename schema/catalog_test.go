@@ -75,9 +75,9 @@ func TestEveryCodeInTheSourceIsInTheCatalog(t *testing.T) {
 	}
 	literal := regexp.MustCompile(`^"(MCPX_(?:` + strings.Join(slices.Compact(domains), "|") + `)_\w*[A-Z0-9])"$`)
 	found := 0
-	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-			return nil // other tests make and remove files meanwhile
+	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, _ error) error {
+		if !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return nil
 		}
 		source, err := os.ReadFile(path)
 		var tokens scanner.Scanner

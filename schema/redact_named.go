@@ -181,7 +181,7 @@ func isSecretValue(s string, n name, how tie, v value) bool {
 		return (looksGenerated(text) || len(text) >= 10 && wordBytes.holdsAll(text) && digitSwitches(text) > 0) && !isLocation(text)
 	case how == assigned:
 		// Source lines in a traceback pass arguments on: Client(api_key=api_key).
-		return v.quoted || !isCode(text) && !(text == s[n.start:n.end] && byteAt(s, v.to) == ')')
+		return v.quoted || !isCode(text) && (text != s[n.start:n.end] || byteAt(s, v.to) != ')')
 	case isLocation(text) && (!looksGenerated(text) || strings.Contains(text, "://")):
 		return false
 	case n.kind != passwordName && !v.quoted && isParticiple(text):

@@ -137,10 +137,10 @@ func (r *Reader) opensArray() bool {
 		if err != nil {
 			return false
 		}
-		switch c := ahead[n-1]; {
-		case c == '{':
+		switch c := ahead[n-1]; c {
+		case '{':
 			return true
-		case c == '\n' || c == ']':
+		case '\n', ']':
 			empty := len(bytes.TrimSpace(ahead[1:n-1])) == 0
 			return empty && (c == '\n' || !r.started)
 		}

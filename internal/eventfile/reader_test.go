@@ -138,7 +138,10 @@ func BenchmarkReader(b *testing.B) {
 			b.SetBytes(int64(len(input)))
 			for b.Loop() {
 				r := eventfile.NewReader(strings.NewReader(input))
-				for _, err := r.Next(); err == nil; _, err = r.Next() {
+				for range 64 {
+					if _, err := r.Next(); err != nil {
+						b.Fatal(err)
+					}
 				}
 			}
 		})

@@ -154,7 +154,7 @@ func TestANotificationThatIsNeverAcceptedBlocksNoOther(t *testing.T) {
 	r := newReceiver(t, slices.Repeat([]int{http.StatusBadRequest}, bodyTries)...)
 	r.run(r.sender())
 	r.publish(broke("a"))
-	testrig.Receive(t, "a refusal", r.warnings)
+	_ = testrig.Receive(t, "a refusal", r.warnings)
 	r.publish(broke("b"))
 	if got := r.await("b"); got != "b" {
 		t.Errorf("got %s", got)
@@ -167,7 +167,7 @@ func TestARestartLosesAndRepeatsNothing(t *testing.T) {
 	s.firstRetry = time.Hour
 	stop := r.run(s)
 	r.publish(broke("undelivered"))
-	testrig.Receive(t, "a refusal", r.warnings)
+	_ = testrig.Receive(t, "a refusal", r.warnings)
 	stop()
 	r.publish(broke("meanwhile"))
 

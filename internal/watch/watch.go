@@ -41,17 +41,22 @@ func (w Watch) Checked() (_ Watch, err error) {
 func (w Watch) Failures(ctx context.Context, b *bus.Bus, handle func(schema.Event) error) error {
 	var seen recent
 	return w.follow(ctx, b, bus.EventStream, bus.Code, func(message bus.Message) error {
-		names, err := bus.Code.Names(message.Subject, 4)
-		if err != nil || !w.matchesCode(schema.Code(names[1])) || !w.matchesNames(names[2], names[3]) {
-			return nil
+		if event, ok := w.readFailure(message); ok && !seen.repeats(event.Proxy, event.ID) {
+			return handle(event)
 		}
-		event, err := schema.ParseEvent(message.Data)
-		if err != nil || event.ID == "" || seen.repeats(names[2], event.ID) {
-			return nil // the projector is the one to report what cannot be read
-		}
-		event.Code, event.Proxy, event.Server = schema.Code(names[1]), names[2], names[3]
-		return handle(event)
+		return nil
 	})
+}
+
+// readFailure is false for a message that does not match or cannot be read.
+func (w Watch) readFailure(message bus.Message) (schema.Event, bool) {
+	names, err := bus.Code.Names(message.Subject, 4)
+	if err != nil || !w.matchesCode(schema.Code(names[1])) || !w.matchesNames(names[2], names[3]) {
+		return schema.Event{}, false
+	}
+	event, err := schema.ParseEvent(message.Data)
+	event.Code, event.Proxy, event.Server = schema.Code(names[1]), names[2], names[3]
+	return event, err == nil && event.ID != ""
 }
 
 // Changes hands over each matching change of state that is news. A recovery has
