@@ -87,6 +87,8 @@ func tieAfter(s string, n name) (tie, int) {
 		return mentioned, at + 3
 	case strings.HasPrefix(rest, ">") && byteAt(s, n.start-1) == '<' && strings.Contains(window(s, at), "</"):
 		return assigned, at + 1
+	case strings.HasPrefix(rest, `\u003e`) && strings.HasSuffix(s[:n.start], `\u003c`) && strings.Contains(window(s, at), escapedEndTag):
+		return assigned, at + len(`\u003e`)
 	case strings.HasPrefix(rest, "=") && at == afterQuote && byteAt(s, at+1) != ' ':
 		return assigned, skipBlanks(s, at+1)
 	case strings.HasPrefix(rest, "="):

@@ -20,7 +20,7 @@ func TestRedactRemovesEveryKindOfSecret(t *testing.T) {
 		"in a line": func(s string) string { return "request failed (" + s + ") after 3 tries" },
 		"coloured":  func(s string) string { return "\x1b[1;31m" + s + "\x1b[0m" },
 		"in JSON": func(s string) string {
-			quoted, _ := json.Marshal("starting\n" + strings.NewReplacer("<", "", ">", "=").Replace(s))
+			quoted, _ := json.Marshal("starting\n" + s)
 			return string(quoted)
 		},
 	}

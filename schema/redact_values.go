@@ -99,7 +99,7 @@ func endsBare(s string, i int) bool {
 		if strings.HasPrefix(s[i:], `\u0026`) { // how Go's JSON writes &
 			return startsSetting(s, i+len(`\u0026`))
 		}
-		return strings.IndexByte(`nrt"'\`, next) >= 0 || strings.HasPrefix(s[i:], escapedColour)
+		return strings.IndexByte(`nrt"'\`, next) >= 0 || strings.HasPrefix(s[i:], escapedColour) || strings.HasPrefix(s[i:], escapedEndTag)
 	case '<':
 		return next == '/'
 	case '&', ';', ',':
@@ -164,7 +164,7 @@ func skipBlanks(s string, i int) int {
 	}
 }
 
-const colour, escapedColour = "\x1b[", `\u001b[`
+const colour, escapedColour, escapedEndTag = "\x1b[", `\u001b[`, `\u003c/`
 
 // skipSpace passes over line breaks too, also escaped ones.
 func skipSpace(s string, i int) int {
