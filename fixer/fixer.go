@@ -48,6 +48,8 @@ type FixRequest struct {
 	Asker string `json:"asker,omitempty"`
 	// FixerKey is empty to ask a host for its best fixer for Code.
 	FixerKey string `json:"fixer_key,omitempty"`
+	// Chosen is true if the asker named no fixer, and the host filled in FixerKey.
+	Chosen bool `json:"chosen,omitempty"`
 	// Code is the code that the asker saw as active. It is a hint, and may be empty.
 	Code schema.Code `json:"code,omitempty"`
 	// Plan is the hash that a preview returned.

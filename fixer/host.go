@@ -168,7 +168,7 @@ func (h *Host) choose(req FixRequest) (chosen FixRequest, f FixerFunc, rank int)
 	}
 	keys := []string{req.FixerKey}
 	if req.FixerKey == "" && req.UndoOf == "" {
-		keys = KeysFor(req.Code)
+		keys, req.Chosen = KeysFor(req.Code), true
 	}
 	for rank, req.FixerKey = range keys {
 		if f := h.fixerFor(req); f != nil && (h.Serves == nil || h.Serves(req)) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
@@ -24,18 +25,32 @@ func Ask(ctx context.Context, b *bus.Bus, asked bus.FixAsked) (bus.FixEnded, err
 	if err != nil {
 		return bus.FixEnded{}, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	minding := make(chan struct{})
-	go func() {
-		defer close(minding)
+	waiting, stopWaiting := context.WithCancel(ctx)
+	var minding sync.WaitGroup
+	defer minding.Wait()
+	defer stopWaiting()
+	minding.Go(func() {
+		defer stopWaiting()
 		open := &pending{FixAsked: asked, logged: time.Now(), seq: seq}
-		for over := false; !over && bus.Pause(ctx, mindEvery) == nil; {
-			over, _ = open.mind(ctx, b, time.Now()) // an error is tried again
+		for over := false; !over && bus.Pause(waiting, mindEvery) == nil; {
+			over, _ = open.mind(waiting, b, time.Now()) // an error is tried again
 		}
-	}()
-	defer func() { cancel(); <-minding }()
-	ended, _, err := findResult(ctx, b, asked, bus.From{After: seq})
+	})
+	ended, found, err := findResult(waiting, b, asked, bus.From{After: seq})
+	if !found && waiting.Err() != nil && ctx.Err() == nil {
+		return Result(ctx, b, asked)
+	}
 	return ended, err
+}
+
+// Patiently repeats ask a few times while the answer is "too soon".
+func Patiently(ctx context.Context, ask func() (bus.FixEnded, error)) (bus.FixEnded, error) {
+	for retries := 2; ; retries-- {
+		ended, err := ask()
+		if wait := RetryAfter(ended); err != nil || wait == 0 || retries == 0 || bus.Pause(ctx, wait) != nil {
+			return ended, err
+		}
+	}
 }
 
 // Answer logs a request together with an outcome that needs no fixer.
