@@ -1,0 +1,137 @@
+//go:build unix
+
+package remedy
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/mcpx-diag/mcpx/internal/testrig/fakemcp"
+)
+
+func init() { cases = append(append(append(cases, launchCases...), packageCases...), remoteCases...) }
+
+// oldOrNewNode installs a node that serves only from version 18 on.
+func (w *world) oldOrNewNode(folder string, major int) {
+	w.script(folder+"/node", fmt.Sprintf(`[ "$1" = --version ] && echo v%d.1.0 && exit
+[ %[1]d -lt 18 ] && echo "Error: this server requires Node.js 18 or newer; you are running v%[1]d.1.0" >&2 && exit 1
+`, major)+w.serve())
+}
+
+var launchCases = []testCase{
+	{name: "in ~/.local/bin", key: "stdio_absolute_command", writes: []string{`/.local/bin/notes-mcp"`}, broken: func(w *world) {
+		w.script(".local/bin/notes-mcp", w.serve())
+		w.stdio("notes-mcp")
+	}},
+	{name: "with its interpreter, newest version", key: "stdio_absolute_command", writes: []string{`v20.1.0/bin/launcher"`, `v20.1.0/bin:${PATH}"`}, broken: func(w *world) {
+		for _, version := range []string{"v9.0.0", "v20.1.0"} {
+			w.script(".nvm/versions/node/"+version+"/bin/runtime", w.serve())
+			w.WriteFile(w.in(".nvm/versions/node/"+version+"/bin/launcher"), "#!/usr/bin/env runtime\n", 0o755)
+		}
+		w.stdio("launcher")
+	}},
+	{name: "only the interpreter", key: "stdio_absolute_command", writes: []string{"/.volta/bin:"}, broken: func(w *world) {
+		w.script(".volta/bin/runtime", w.serve())
+		w.stdio(w.WriteFile("server", "#!/usr/bin/env runtime\n", 0o755))
+	}},
+	{name: "no run bit", key: "stdio_make_executable", broken: func(w *world) {
+		w.stdio(w.WriteFile("server", "#!/bin/sh\n"+w.serve(), 0o640))
+	}},
+	{name: "CRLF", key: "stdio_repair_shebang", broken: func(w *world) {
+		w.stdio(w.WriteFile("server", strings.ReplaceAll("#!/bin/sh\n\n"+w.serve(), "\n", "\r\n"), 0o755))
+	}},
+	{name: "none", key: "stdio_repair_shebang", broken: func(w *world) {
+		w.script("path/python3", w.serve())
+		w.stdio(w.WriteFile("server.py", "import sys\n", 0o755))
+	}},
+	// Scripts stand in for Windows here: a shim that only cmd can start, and cmd.
+	{name: "batch file", key: "stdio_windows_shim", writes: []string{`"cmd"`, `"/c"`}, broken: func(w *world) {
+		w.script("path/cmd", "shift; BY_CMD=1 exec \"$@\"\n")
+		w.script("path/tool.cmd", "[ -z \"$BY_CMD\" ] && echo 'Error: spawn tool.cmd EINVAL' >&2 && exit 1\n"+w.serve())
+		w.stdio("tool.cmd", "serve")
+	}},
+	{name: "from the environment", key: "stdio_safe_profile", broken: func(w *world) {
+		w.setenv(prefixVariable, w.script("prefix", "exec \"$1\"\n"))
+		w.stdio(w.Fake, w.FakeArgs()...)
+	}},
+	{name: "from the settings", key: "stdio_safe_profile", broken: func(w *world) {
+		w.WriteFile(w.in(".claude/settings.json"), fmt.Sprintf(`{"env": {%q: %q}}`, prefixVariable, w.script("prefix", "exec \"$1\"\n")), 0o644)
+		w.stdio(w.Fake, w.FakeArgs()...)
+	}},
+	{name: "banner", key: "stdio_wrap_noise", writes: []string{`"wrap"`}, broken: func(w *world) {
+		w.stdio(w.Fake, append(w.FakeArgs(), "-stdout", "Ready\n")...)
+	}},
+	{name: "slow start", key: "stdio_longer_timeout", writes: []string{"startup_timeout_ms = 30000 # short"}, broken: func(w *world) {
+		w.impatient()
+		w.config(".codex/config.toml", fmt.Sprintf("[mcp_servers.s]\ncommand = %q\nargs = ['-delay', '1s', '-fail-if', %q]\nstartup_timeout_ms = 200 # short\n", w.Fake, w.spoiler))
+	}},
+	{name: "node as the command", key: "runtime_newer_version", writes: []string{"/v98.1.0/bin/node"}, broken: func(w *world) {
+		w.oldOrNewNode("path", 12)
+		w.oldOrNewNode(".nvm/versions/node/v98.1.0/bin", 98)
+		w.stdio("node", "server.js")
+	}},
+	{name: "node behind a shebang", key: "runtime_newer_version", writes: []string{"/98.1.0/bin:${PATH}"}, broken: func(w *world) {
+		w.oldOrNewNode("path", 12)
+		w.oldOrNewNode(".asdf/installs/nodejs/98.1.0/bin", 98)
+		w.stdio(w.WriteFile("server", "#!/usr/bin/env node\n", 0o755))
+	}},
+	{name: "code page", key: "runtime_python_utf8", writes: []string{`"PYTHONUTF8": "1"`}, broken: func(w *world) {
+		w.stdio(w.script("server", `[ "$PYTHONIOENCODING" = utf-8 ] || { `+
+			traceback("UnicodeEncodeError: 'charmap' codec can't encode character in position 4: character maps to <undefined>")+"; }\n"+w.serve()))
+	}},
+	{name: "quotes and a variable", key: "config_split_command", writes: []string{`"two words"`, `"MODE": "x"`, `"${HOME}/a"`}, broken: func(w *world) {
+		w.stdio("MODE=x "+w.Fake+` -description "two words" -stderr ${HOME}/a`, w.FakeArgs()...)
+	}},
+	{name: "in one argument", key: "config_split_command", writes: []string{`"-page-size",`}, broken: func(w *world) {
+		w.stdio(w.Fake, append(w.FakeArgs(), "-page-size 5")...)
+	}},
+	{name: "in a project's file", key: "config_expand_home", writes: []string{`"${HOME}/server"`}, broken: func(w *world) {
+		w.script("server", w.serve())
+		w.stdio("~/server")
+	}},
+	{name: "in cwd", key: "config_expand_home", writes: []string{`/project" # here`}, broken: func(w *world) {
+		w.config(".codex/config.toml", fmt.Sprintf("[mcp_servers.s]\ncommand = %q\ncwd = \"~/project\" # here\n", w.script("server", w.serve())))
+	}},
+}
+
+// npxFailsOn installs an npx that fails, naming folder, for as long as folder is there.
+func (w *world) npxFailsOn(folder string) {
+	w.WriteFile(folder+"/node_modules/left/index.js", "half", 0o644)
+	w.script("path/npx", fmt.Sprintf(`[ -e '%s' ] && echo "npm error code ENOTEMPTY
+npm error ENOTEMPTY: directory not empty, rename '%[1]s/node_modules/left' -> '%[1]s/node_modules/.left-x'" >&2 && exit 217
+`, folder)+w.serve())
+	w.stdio("npx", "-y", "notes-mcp")
+}
+
+var packageCases = []testCase{
+	{name: "npx", key: "package_reset_cache", broken: func(w *world) { w.npxFailsOn(w.in(".npm/_npx/0123456789abcdef")) }},
+	{name: "uvx", key: "package_pin_sdk", writes: []string{`"--with"`, `"mcp<2"`}, broken: func(w *world) {
+		w.script("path/uvx", `[ "$2" = 'mcp<2' ] || { `+
+			traceback("ImportError: cannot import name 'FastMCP' from 'mcp.server' (/c/site-packages/mcp/server/__init__.py)")+"; }\n"+w.serve())
+		w.stdio("uvx", "notes-mcp")
+	}},
+}
+
+func (w *world) remote(transport, url string) {
+	w.servers(object{"s": object{"type": transport, "url": url}})
+}
+
+var remoteCases = []testCase{
+	{name: "SSE declared", key: "remote_transport", writes: []string{`"type": "http"`}, broken: func(w *world) {
+		w.remote("sse", w.site(fakemcp.Server{}.Streamable("/mcp"))+"/mcp")
+	}},
+	{name: "no path, and a key in a variable", key: "remote_path", writes: []string{`/mcp?key=${KEY}"`}, broken: func(w *world) {
+		w.setenv("KEY", "hush-hush")
+		w.remote("http", w.site(fakemcp.Server{}.Streamable("/mcp"))+"/?key=${KEY}")
+	}},
+	{name: "moved", key: "remote_redirect", writes: []string{`/v2"`}, broken: func(w *world) {
+		routes := http.NewServeMux()
+		routes.Handle("/v1", http.RedirectHandler("/v2", http.StatusMovedPermanently))
+		routes.Handle("/v2", fakemcp.Server{}.Streamable("/v2"))
+		w.remote("http", w.site(routes)+"/v1")
+	}},
+	{name: "IPv4 only", key: "remote_loopback", writes: []string{"127.0.0.1"}, broken: func(w *world) {
+		w.remote("http", strings.Replace(w.site(fakemcp.Server{}.Streamable("/mcp")), "127.0.0.1", "[::1]", 1)+"/mcp")
+	}},
+}
