@@ -57,6 +57,9 @@ func CheckEntry(ctx context.Context, entry clientconfig.Entry, options Options) 
 			f.Notes = append(f.Notes, Check{Result: Info, Text: finding.String(), Code: finding.Code})
 		}
 	}
+	if options.Env.Home != "" && entry.Disabled == "" {
+		f.weighClientLog(entry, options.Env)
+	}
 	return f
 }
 
