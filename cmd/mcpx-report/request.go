@@ -1,0 +1,228 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpx-diag/mcpx/internal/datadir"
+	"github.com/mcpx-diag/mcpx/internal/render"
+	"github.com/mcpx-diag/mcpx/internal/view"
+)
+
+// request is one printing of a report.
+type request struct {
+	ctx    context.Context
+	reader view.Reader
+	// dir is empty for a remote service.
+	dir        datadir.Dir
+	filter     view.Filter
+	limitGiven bool
+	args       []string
+	format     render.Format
+	now        time.Time
+	// out takes the results, and notes all else.
+	out, notes io.Writer
+}
+
+func (r *request) note(format string, args ...any) {
+	fmt.Fprintln(r.notes, render.Line(fmt.Sprintf(format, args...)))
+}
+
+// fetch runs a query with the request's filter. cut is true if the limit left rows out.
+func fetch[T any](r *request, query func(context.Context, view.Filter) ([]T, error)) (rows []T, cut bool, err error) {
+	f := r.filter
+	if f.Limit > 0 && f.Limit < math.MaxInt {
+		f.Limit++
+	}
+	rows, err = query(r.ctx, f)
+	if cut = f.Limit > 0 && len(rows) == f.Limit; cut {
+		rows = rows[:len(rows)-1]
+	}
+	return rows, cut, err
+}
+
+// listing is a report's rows in each format.
+type listing struct {
+	// what names the rows, in the plural.
+	what string
+	// Rows has every column, as CSV does.
+	render.Rows
+	// table names the columns of the table, if that has fewer.
+	table []string
+	json  any
+	cut   bool
+}
+
+func (r *request) print(l listing) error {
+	if r.format == render.Table {
+		l.Rows = l.forTable()
+	}
+	if len(l.Cells) > 0 || r.format != render.Table {
+		if err := render.Write(r.out, r.format, l.Rows, l.json); err != nil {
+			return err
+		}
+	}
+	if l.cut && !r.limitGiven {
+		r.note("These are the first %d %s; --limit 0 shows all.", len(l.Cells), l.what)
+	}
+	if len(l.Cells) == 0 {
+		return r.explainEmpty(l.what)
+	}
+	return nil
+}
+
+// forTable also leaves out the columns in which no row has anything.
+func (l listing) forTable() render.Rows {
+	var shown []int
+	rows := render.Rows{Optional: l.Optional, Cells: make([][]string, len(l.Cells))}
+	for i, name := range l.Header {
+		if (l.table == nil || slices.Contains(l.table, name)) && slices.ContainsFunc(l.Cells, func(row []string) bool { return row[i] != "" }) {
+			shown, rows.Header = append(shown, i), append(rows.Header, name)
+		}
+	}
+	for r, row := range l.Cells {
+		rows.Cells[r] = make([]string, len(shown))
+		for c, i := range shown {
+			rows.Cells[r][c] = row[i]
+		}
+	}
+	return rows
+}
+
+// explainEmpty says why there is nothing to show, and what would change that.
+func (r *request) explainEmpty(what string) error {
+	totals, err := r.reader.Totals(r.ctx)
+	if err != nil {
+		return err
+	}
+	f := r.filter
+	switch f.Limit, f.Brief = 0, false; {
+	case totals.Position == 0:
+		r.note("%s", r.nothingRecorded())
+	case f.Server != "" && !r.knows(view.Filter{Proxy: f.Proxy, Server: f.Server}):
+		r.note("Nothing to show: %v", view.UnknownServer(r.ctx, r.reader, f.Proxy, f.Server))
+	case f.Proxy != "" && what != rejectedInputs && !r.knows(view.Filter{Proxy: f.Proxy}):
+		r.note("Nothing to show: no proxy named %q is on record; 'mcpx-report' lists each server's", f.Proxy)
+	case f != view.Filter{}:
+		r.note("No %s match the filters.", what)
+	default:
+		r.note("No %s are on record.", what)
+	}
+	return nil
+}
+
+func (r *request) knows(f view.Filter) bool {
+	f.Limit = 1
+	servers, err := r.reader.Servers(r.ctx, f)
+	return err != nil || len(servers) > 0
+}
+
+func (r *request) nothingRecorded() string {
+	if r.dir == "" {
+		return "The service has recorded nothing yet."
+	}
+	_, logErr := os.Stat(r.dir.Log())
+	if _, err := os.Stat(r.dir.Database()); err != nil && logErr == nil {
+		return fmt.Sprintf("The database in %s is missing; 'mcpx rebuild' makes it anew from the log.", r.dir)
+	}
+	return fmt.Sprintf("Nothing is recorded in %s yet; 'mcpx doctor' checks this machine's servers.", r.dir)
+}
+
+// flags is what a row of history must say of its server, since it changes how the row is read.
+type flags struct {
+	Stale bool `json:"stale,omitempty"`
+	Muted bool `json:"muted,omitempty"`
+}
+
+func flagsOf(s view.Server) flags { return flags{s.Stale, s.Mute != nil} }
+
+func (r *request) flagged() (map[view.Name]flags, error) {
+	servers, err := r.reader.Servers(r.ctx, view.Filter{Proxy: r.filter.Proxy, Server: r.filter.Server, Flagged: true, Brief: true})
+	flagged := map[view.Name]flags{}
+	for _, s := range servers {
+		flagged[view.Name{Proxy: s.Proxy, Server: s.Server}] = flagsOf(s)
+	}
+	return flagged, err
+}
+
+// notes joins the flags and the other remarks that apply.
+func (f flags) notes(others ...string) string {
+	all := append([]string{wordIf(f.Stale, "stale"), wordIf(f.Muted, "muted")}, others...)
+	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return word == "" }), ", ")
+}
+
+func wordIf(applies bool, word string) string {
+	if applies {
+		return word
+	}
+	return ""
+}
+
+// when writes a time for people in a table, and for programs in CSV.
+func (r *request) when(t time.Time) string {
+	switch {
+	case t.IsZero():
+		return ""
+	case r.format == render.CSV:
+		return t.UTC().Format(time.RFC3339Nano)
+	}
+	local := t.Local()
+	if year, month, day := r.now.Date(); local.Day() == day && local.Month() == month && local.Year() == year {
+		return local.Format(time.TimeOnly)
+	}
+	return local.Format(time.DateTime)
+}
+
+func (r *request) ago(t time.Time) string {
+	if t.IsZero() || r.format == render.CSV || !render.ScreenOf(r.out).IsTerminal() {
+		return r.when(t)
+	}
+	return length(max(r.now.Sub(t), 0).Truncate(time.Second)) + " ago"
+}
+
+func (r *request) seconds(seconds float64) string {
+	if r.format == render.CSV {
+		return strconv.FormatFloat(seconds, 'f', 3, 64)
+	}
+	return length(time.Duration(seconds * float64(time.Second)))
+}
+
+// length keeps the two largest units.
+func length(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d >= day:
+		return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
+	case d >= time.Second:
+		return d.Truncate(time.Second).String()
+	}
+	return d.Truncate(time.Millisecond).String()
+}
+
+// share rounds down, so that 100% means all.
+func (r *request) share(share float64) string {
+	if r.format == render.CSV {
+		return strconv.FormatFloat(share, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(math.Floor(share*10_000)/100, 'f', -1, 64) + "%"
+}
+
+func number[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
+
+// brief keeps a text of many lines from drowning a table.
+func (r *request) brief(text string) string {
+	const columns = 200
+	if r.format != render.Table {
+		return text
+	}
+	return render.Truncate(render.Line(text), columns)
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpx-diag/mcpx/internal/render"
+	"github.com/mcpx-diag/mcpx/internal/view"
+)
+
+var serversReport = report{use: "servers", short: "List the servers, the worst first", print: printServers}
+
+func init() { register(serversReport) }
+
+func printServers(r *request) error {
+	r.filter.Brief = r.format == render.Table
+	servers, cut, err := fetch(r, r.reader.Servers)
+	if err != nil {
+		return err
+	}
+	l := r.serverListing(servers)
+	l.cut = cut
+	if err := r.print(l); err != nil || r.format != render.Table || len(servers) == 0 {
+		return err
+	}
+	if err := r.printCommonCauses(); err != nil {
+		return err
+	}
+	if worst := servers[0]; worst.Code != "" && render.ScreenOf(r.out).IsTerminal() {
+		r.note("")
+		r.note("For the evidence and what to do: mcpx-report show %s", quote(worst.Server))
+	}
+	return nil
+}
+
+func (r *request) serverListing(servers []view.Server) listing {
+	l := listing{what: "servers", json: servers, table: []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures"}}
+	l.Header = []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures", "last_success", "last_error"}
+	l.Optional = []string{"failures", "since", "cause"}
+	for _, s := range servers {
+		l.Add(s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures), r.when(s.LastSuccess), s.LastError)
+	}
+	return l
+}
+
+func serverNotes(s view.Server) string {
+	healing := ""
+	if s.Healing != nil && s.Code != "" && !s.Healing.Time.Before(s.Since) {
+		healing = "healing " + strings.ReplaceAll(s.Healing.Phase, "_", " ")
+	}
+	return flagsOf(s).notes(wordIf(s.Flapping, "flapping"), healing)
+}
+
+// printCommonCauses ends a table with the widest outages.
+func (r *request) printCommonCauses() error {
+	f := r.filter
+	f.Limit = 5
+	outages, err := r.reader.Outages(r.ctx, f)
+	if err != nil || len(outages) == 0 {
+		return err
+	}
+	p := newPage(r)
+	p.heading("One cause on several servers")
+	for _, outage := range outages {
+		p.paragraph(fmt.Sprintf("  %d × ", outage.Count), fmt.Sprintf("%s since %s: %s", outage.Code, r.when(outage.Since), outage.Cause))
+	}
+	return p.flush()
+}
