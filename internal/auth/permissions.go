@@ -5,6 +5,9 @@ import (
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
+// ReloadSubject is where the owner tells the service that the tokens have changed.
+const ReloadSubject = "_MCPX.reload"
+
 // User is a credential as a NATS server takes it.
 type User struct {
 	Name string
@@ -39,7 +42,7 @@ func user(identity Identity, password string) User {
 		u.Publish.Allow, u.Subscribe.Allow = []string{">"}, []string{">"}
 	case identity.Name == OwnerName:
 		u.Publish = reading(bus.Streams...)
-		u.Publish.Allow = append(u.Publish.Allow, "mcpx.>", "_INBOX.>", "$JS.API.STREAM.LIST", "$JS.API.STREAM.MSG.GET.*",
+		u.Publish.Allow = append(u.Publish.Allow, "mcpx.>", "_INBOX.>", ReloadSubject, "$JS.API.STREAM.LIST", "$JS.API.STREAM.MSG.GET.*",
 			"$JS.API.CONSUMER.NAMES.*", "$JS.API.CONSUMER.LIST.*")
 		u.Subscribe.Allow = []string{"mcpx.>", "_INBOX.>"}
 	case identity.Role == Proxy:

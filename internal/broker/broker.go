@@ -116,6 +116,13 @@ func (b *Broker) Address() string {
 	return b.config.Address
 }
 
+// Users are those who may connect.
+func (b *Broker) Users() []auth.User {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.config.Users
+}
+
 // SetUsers replaces the users. One who is gone is disconnected at once, and the others notice nothing.
 func (b *Broker) SetUsers(users []auth.User) error {
 	b.mu.Lock()

@@ -56,6 +56,9 @@ func (d Dir) Private(names ...string) string {
 // Database is the path of the SQLite projection.
 func (d Dir) Database() string { return d.Path("mcpx.db") }
 
+// Config is where the service looks for its config file.
+func (d Dir) Config() string { return d.Path("config.toml") }
+
 // Log is the folder of the embedded NATS server's store.
 func (d Dir) Log() string { return d.Path("log") }
 

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gofrs/flock"
-
 	"github.com/mcpx-diag/mcpx/internal/atomicfile"
 )
 
@@ -43,12 +41,7 @@ const ServeLock = "serve"
 func (d Dir) endpointPath() string { return d.Path("endpoint.json") }
 
 // Serving reports whether a service runs on the folder, ready or not.
-func (d Dir) Serving() bool {
-	probe := flock.New(d.Path(ServeLock+".lock"), flock.SetFlag(os.O_RDONLY))
-	defer probe.Close()
-	free, err := probe.TryRLock()
-	return err == nil && !free
-}
+func (d Dir) Serving() bool { return d.Held(ServeLock) }
 
 // Endpoint reads endpoint.json. One that a dead service left gives ErrNoService.
 func (d Dir) Endpoint() (Endpoint, error) {

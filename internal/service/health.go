@@ -1,0 +1,69 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/internal/spool"
+	"github.com/mcpx-diag/mcpx/internal/view"
+)
+
+// Health measures the pipeline itself. It fails only if the log does not answer.
+func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
+	health := view.Health{
+		Stages: p.Stages, Healing: p.Healing, Lag: map[string]uint64{}, Proxies: []view.Proxy{}, Problems: []string{},
+		DatabaseBytes: diskUse(p.Dir.Database() + "*"), SpoolBytes: spool.Spool{Dir: p.Dir.Spool()}.Size(),
+	}
+	problems := p.failingParts()
+	position, err := p.Store.Position(ctx)
+	problems = append(problems, err)
+	for _, name := range bus.Streams {
+		info, err := p.Bus.Info(ctx, name)
+		if err != nil {
+			return health, fmt.Errorf("the log does not answer: %w", err)
+		}
+		health.Streams = append(health.Streams, view.StreamUse{Name: name, Messages: info.Messages, Bytes: info.Bytes})
+		if info.Refusing {
+			problems = append(problems, bus.ErrFull)
+		}
+		if name == bus.EventStream {
+			health.Lag[StageProjector] = min(info.Messages, info.LastSeq-min(position, info.LastSeq))
+		}
+		for _, consumer := range bus.StageConsumers[name] {
+			progress, err := p.Bus.Progress(ctx, name, consumer)
+			if err == nil {
+				health.Lag[strings.TrimPrefix(consumer, "mcpx-")] = progress.Lag
+			} else if consumer == bus.ClassifierConsumer && errors.Is(err, jetstream.ErrConsumerNotFound) {
+				health.Lag[StageClassifier] = info.Messages
+				problems = append(problems, errors.New("no classifier has ever run on this log; start one with 'mcpx serve --stages classifier'"))
+			}
+		}
+	}
+	proxies, err := p.Store.Proxies(ctx)
+	health.Proxies = append(health.Proxies, proxies...)
+	for _, problem := range append(problems, err) {
+		if problem != nil {
+			health.Problems = append(health.Problems, problem.Error())
+		}
+	}
+	return health, nil
+}
+
+func diskUse(pattern string) (bytes int64) {
+	folder, name := filepath.Split(pattern)
+	matches, _ := fs.Glob(os.DirFS(folder), name)
+	for _, match := range matches {
+		if info, err := os.Stat(filepath.Join(folder, match)); err == nil {
+			bytes += info.Size()
+		}
+	}
+	return bytes
+}

@@ -1,0 +1,118 @@
+// Package settings fills in the flags that the command line left out: from
+// MCPX_* variables first, and then from a TOML file.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/spf13/pflag"
+
+	"github.com/mcpx-diag/mcpx/internal/datadir"
+	"github.com/mcpx-diag/mcpx/internal/textfile"
+)
+
+const fileVersion = 1
+
+// Variable is the environment variable of a flag: MCPX_NATS_URL for --nats-url.
+func Variable(flag string) string { return "MCPX_" + strings.ToUpper(Key(flag)) }
+
+// Key is the config file's key of a flag: nats_url for --nats-url.
+func Key(flag string) string { return strings.ReplaceAll(flag, "-", "_") }
+
+// Apply sets each flag that is not set yet. A file that does not exist is an error only if it is required.
+func Apply(flags *pflag.FlagSet, file string, required bool) error {
+	var err error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if value := os.Getenv(Variable(flag.Name)); value != "" && !flag.Changed && err == nil {
+			if err = set(flag, value); err != nil {
+				err = fmt.Errorf("%s: %w", Variable(flag.Name), err)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) && !required {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("cannot read the config file: %w", err)
+	}
+	content, _ = textfile.Decode(content)
+	return applyFile(flags, file, content)
+}
+
+func applyFile(flags *pflag.FlagSet, file string, content []byte) error {
+	var values map[string]any
+	if err := toml.Unmarshal(content, &values); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := syntax.Position()
+			file = fmt.Sprintf("%s:%d:%d", file, line, column)
+		}
+		return fmt.Errorf("%s: %s; the file is TOML, with lines such as http = \"127.0.0.1:8722\"", file, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	if version, _ := values["version"].(int64); version > fileVersion {
+		return datadir.NewerFormat(file, int(version), fileVersion)
+	}
+	delete(values, "version")
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if err := applyKey(flags, key, values[key], filepath.Dir(file)); err != nil {
+			return fmt.Errorf("%s:%d: %s: %w", file, lineOf(content, key), key, err)
+		}
+	}
+	return nil
+}
+
+func applyKey(flags *pflag.FlagSet, key string, value any, folder string) error {
+	flag := flags.Lookup(strings.ReplaceAll(key, "_", "-"))
+	if flag == nil {
+		var keys []string
+		flags.VisitAll(func(known *pflag.Flag) { keys = append(keys, Key(known.Name)) })
+		return fmt.Errorf("there is no such setting; there are %s", strings.Join(keys, ", "))
+	}
+	if flag.Changed {
+		return nil
+	}
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	} else if _, takesList := flag.Value.(pflag.SliceValue); !takesList {
+		return errors.New("it takes one value, not a list")
+	}
+	for _, item := range items {
+		if _, isTable := item.(map[string]any); isTable {
+			return errors.New("it takes a value, not a table")
+		}
+		text := fmt.Sprint(item)
+		if flag.Annotations[pathAnnotation] != nil && text != "" && !filepath.IsAbs(text) {
+			text = filepath.Join(folder, text)
+		}
+		if err := set(flag, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func set(flag *pflag.Flag, value string) error {
+	flag.Changed = true
+	err := flag.Value.Set(value)
+	if want := map[string]string{"bool": "true or false", "int": "a whole number"}[flag.Value.Type()]; err != nil && want != "" {
+		return fmt.Errorf("it takes %s, not %q", want, value)
+	}
+	return err
+}
+
+func lineOf(content []byte, key string) int {
+	start := regexp.MustCompile(`^[\s\["']*` + regexp.QuoteMeta(key) + `\b`)
+	return 1 + max(0, slices.IndexFunc(strings.Split(string(content), "\n"), start.MatchString))
+}
