@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/cli"
+	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/service"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -33,11 +34,7 @@ Each flag can also be set as a variable (--nats-url is MCPX_NATS_URL) or in the
 config file (nats_url = "…"). A flag beats a variable, which beats the file.`,
 		Example: "  mcpx serve\n  mcpx serve --heal --slack-webhook \"$SLACK_URL\"\n  mcpx serve --nats-url \"$NATS_URL\" --stages classifier",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := g.Dir()
-			if err != nil {
-				return err
-			}
+		RunE: g.InDir(func(cmd *cobra.Command, dir datadir.Dir, _ []string) error {
 			if err := service.ApplySettings(settings, dir, file); err != nil {
 				return err
 			}
@@ -50,7 +47,7 @@ config file (nats_url = "…"). A flag beats a variable, which beats the file.`,
 			greet(cmd.ErrOrStderr(), running)
 			<-cmd.Context().Done()
 			return nil
-		},
+		}),
 	}
 	command.Flags().StringVar(&file, "config", "", "TOML config `file` (default: $MCPX_CONFIG, else config.toml in the data folder)")
 	command.Flags().AddFlagSet(settings)

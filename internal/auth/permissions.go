@@ -43,7 +43,7 @@ func user(identity Identity, password string) User {
 	case identity.Name == OwnerName:
 		u.Publish = reading(bus.Streams...)
 		u.Publish.Allow = append(u.Publish.Allow, "mcpx.>", "_INBOX.>", ReloadSubject, "$JS.API.STREAM.LIST", "$JS.API.STREAM.MSG.GET.*",
-			"$JS.API.CONSUMER.NAMES.*", "$JS.API.CONSUMER.LIST.*")
+			"$JS.API.CONSUMER.NAMES.*", "$JS.API.CONSUMER.LIST.*", "$JS.API.STREAM.SNAPSHOT.*", "$JS.SNAPSHOT.ACK.>")
 		u.Subscribe.Allow = []string{"mcpx.>", "_INBOX.>"}
 	case identity.Role == Proxy:
 		u.Subscribe.Allow = []string{inbox}

@@ -67,10 +67,7 @@ func streamConfig(name string, replicas int) jetstream.StreamConfig {
 // newer format. With replicas 0 it takes 3 on a cluster and 1 elsewhere.
 func (b *Bus) EnsureStreams(ctx context.Context, replicas int) error {
 	if replicas == 0 {
-		replicas = 1
-		if b.conn.ConnectedClusterName() != "" {
-			replicas = 3
-		}
+		replicas = b.defaultReplicas()
 	}
 	for _, name := range Streams {
 		stream, err := b.js.Stream(ctx, name)
@@ -88,6 +85,13 @@ func (b *Bus) EnsureStreams(ctx context.Context, replicas int) error {
 		}
 	}
 	return nil
+}
+
+func (b *Bus) defaultReplicas() int {
+	if b.conn.ConnectedClusterName() != "" {
+		return 3
+	}
+	return 1
 }
 
 // StreamInfo is a stream's identity and extent.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,41 @@ func (g *Globals) Bind(root *cobra.Command) {
 // Dir is the data folder. It may not exist yet.
 func (g *Globals) Dir() (datadir.Dir, error) { return datadir.Resolve(g.Data) }
 
+// InDir makes a command's RunE from a function that needs the data folder.
+func (g *Globals) InDir(run func(cmd *cobra.Command, dir datadir.Dir, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		dir, err := g.Dir()
+		if err != nil {
+			return err
+		}
+		return run(cmd, dir, args)
+	}
+}
+
+// Args accepts just the named arguments; one in brackets may be left out.
+func Args(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) > len(names):
+			return fmt.Errorf("too many arguments; use: %s", cmd.UseLine())
+		case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
+			return fmt.Errorf("%s is missing; use: %s", names[len(args)], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// refuseUnknown makes a mistyped subcommand an error. Cobra would print the help and succeed.
+func refuseUnknown(parent *cobra.Command) {
+	for _, command := range parent.Commands() {
+		if command.HasSubCommands() && !command.Runnable() {
+			command.Args = cobra.NoArgs
+			command.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+		refuseUnknown(command)
+	}
+}
+
 // Run executes root and returns the exit status: 0, an ExitStatus, or 2 for
 // any other error. The first interrupt ends the command's context, and a
 // second one the process.
@@ -53,6 +89,7 @@ func Run(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+	refuseUnknown(root)
 	err := root.ExecuteContext(ctx)
 	var status ExitStatus
 	switch {

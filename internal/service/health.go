@@ -12,16 +12,41 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/spool"
 	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
-// Health measures the pipeline itself. It fails only if the log does not answer.
-func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
-	health := view.Health{
-		Stages: p.Stages, Healing: p.Healing, Lag: map[string]uint64{}, Proxies: []view.Proxy{}, Problems: []string{},
+// Inspect measures the service that runs on dir, and starts none. If there is none,
+// or it does not answer, that is among the problems.
+func Inspect(ctx context.Context, dir datadir.Dir) (view.Health, datadir.Endpoint, error) {
+	health := (&Pipeline{Dir: dir, Stages: []string{}}).folderHealth()
+	endpoint, err := dir.Endpoint()
+	if err == nil {
+		var pipeline *Pipeline
+		if pipeline, err = attach(ctx, dir, endpoint); err == nil {
+			defer pipeline.Close()
+			health, err = pipeline.Health(ctx)
+		}
+	}
+	if err != nil {
+		health.Problems = append(health.Problems, err.Error())
+	}
+	return health, endpoint, ctx.Err()
+}
+
+// folderHealth is what the data folder alone tells.
+func (p *Pipeline) folderHealth() view.Health {
+	return view.Health{
+		Stages: p.Stages, Healing: p.Healing,
+		Lag: map[string]uint64{}, Streams: []view.StreamUse{}, Proxies: []view.Proxy{}, Problems: []string{},
 		DatabaseBytes: diskUse(p.Dir.Database() + "*"), SpoolBytes: spool.Spool{Dir: p.Dir.Spool()}.Size(),
 	}
+}
+
+// Health measures the pipeline itself. It fails only if the log does not answer.
+func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
+	health := p.folderHealth()
 	problems := p.failingParts()
 	position, err := p.Store.Position(ctx)
 	problems = append(problems, err)
