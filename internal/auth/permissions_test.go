@@ -1,0 +1,167 @@
+package auth_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/mcpx-diag/mcpx/internal/auth"
+	"github.com/mcpx-diag/mcpx/internal/broker"
+	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/internal/datadir"
+	"github.com/mcpx-diag/mcpx/internal/testrig"
+)
+
+// everyRole starts a server with a token of each role, and returns the URL of each credential.
+func everyRole(t *testing.T) map[string]string {
+	dir := datadir.Dir(t.TempDir())
+	secrets := map[string]string{}
+	for _, identity := range []auth.Identity{
+		{Name: "edge", Role: auth.Proxy, Proxies: []string{"a"}}, {Name: "reader", Role: auth.Reader}, {Name: "op", Role: auth.Operator},
+	} {
+		secret, err := auth.Create(dir, identity)
+		testrig.Must(t, err)
+		secrets[identity.Name] = secret
+	}
+	credentials, err := auth.Load(dir)
+	testrig.Must(t, err)
+	secrets[auth.OwnerName], secrets[auth.ServiceName] = credentials.Owner, credentials.Service
+	server, err := broker.Start(broker.Config{Store: dir.Log(), Address: "127.0.0.1:0", Users: credentials.Users()})
+	testrig.Must(t, err)
+	t.Cleanup(server.Stop)
+	urls := map[string]string{}
+	for name, secret := range secrets {
+		urls[name] = "nats://" + name + ":" + secret + "@" + server.Address()
+	}
+	testrig.Must(t, testrig.Dial(t, urls[auth.ServiceName]).EnsureStreams(t.Context(), 1))
+	if _, err := bus.Dial(t.Context(), server.Address()); !errors.Is(err, nats.ErrAuthorization) {
+		t.Fatalf("with no credential: %v", err)
+	}
+	return urls
+}
+
+func TestEachRoleIsRefusedAllElseOnNATS(t *testing.T) {
+	urls := everyRole(t)
+	for action, allowed := range map[string]string{
+		"pub mcpx.raw.a.s":                    "edge owner",
+		"pub mcpx.batch.a":                    "edge owner",
+		"pub mcpx.heartbeat.a":                "edge owner",
+		"pub mcpx.fix.result.a.s":             "edge owner",
+		"pub mcpx.fix.claim.a.1":              "edge owner",
+		"pub mcpx.raw.b.s":                    "owner",
+		"pub mcpx.batch.b":                    "owner",
+		"pub mcpx.heartbeat.b":                "owner",
+		"pub mcpx.fix.result.b.s":             "owner",
+		"pub mcpx.code.STDIO.MCPX_X.a.s":      "owner",
+		"pub mcpx.state.healthy.a.s":          "owner",
+		"pub mcpx.checkpoint.a.s":             "owner",
+		"pub mcpx.mute.a.s":                   "op owner",
+		"pub mcpx.fix.request.a.s.op":         "op owner",
+		"pub mcpx.fix.request.a.s.edge":       "owner",
+		"pub mcpx.fix.request.a.s.reader":     "owner",
+		"pub mcpxctl.lease.x":                 "",
+		"pub $JS.API.STREAM.PURGE.MCPX_RAW":   "",
+		"pub $JS.API.STREAM.DELETE.MCPX_RAW":  "",
+		"pub $JS.API.STREAM.UPDATE.MCPX_RAW":  "",
+		"pub $JS.API.STREAM.CREATE.OTHER":     "",
+		"pub $JS.API.STREAM.MSG.GET.MCPX_RAW": "owner",
+
+		"pub $JS.API.STREAM.MSG.DELETE.MCPX_EVENTS":                                 "",
+		"pub $JS.API.CONSUMER.CREATE.MCPX_RAW.mine":                                 "owner",
+		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.mine.mcpx.code.x":                  "reader op owner",
+		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.proxy-edge.mcpx.fix.request.a.>":   "edge reader op owner",
+		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.proxy-edge.mcpx.fix.request.b.>":   "reader op owner",
+		"pub $JS.API.CONSUMER.MSG.NEXT.MCPX_RAW." + bus.ClassifierConsumer:          "",
+		"pub $JS.API.CONSUMER.DELETE.MCPX_EVENTS." + bus.FixerConsumer:              "",
+		"pub $JS.ACK.MCPX_RAW." + bus.ClassifierConsumer + ".1.1.1.1700000000000.0": "",
+
+		"sub mcpx.fix.request.a.>": "edge reader op owner",
+		"sub mcpx.fix.request.b.>": "reader op owner",
+		"sub mcpx.code.>":          "reader op owner",
+		"sub mcpx.raw.>":           "owner",
+		"sub mcpx.batch.a":         "owner",
+		"sub _INBOX.edge.x":        "edge owner",
+		"sub _INBOX.>":             "owner",
+		"sub >":                    "",
+	} {
+		for _, name := range []string{"edge", "reader", "op", "owner"} {
+			client := testrig.Dial(t, urls[name])
+			conn := client.Conn()
+			if verb, subject, _ := strings.Cut(action, " "); verb == "pub" {
+				testrig.Must(t, conn.Publish(subject, nil))
+			} else {
+				_, err := conn.SubscribeSync(subject)
+				testrig.Must(t, err)
+			}
+			testrig.Must(t, conn.FlushTimeout(testrig.Patience)) // a refusal comes before the answer to this
+			refused := errors.Is(conn.LastError(), nats.ErrPermissionViolation)
+			if want := !slices.Contains(strings.Fields(allowed), name); refused != want {
+				t.Errorf("%s: %s: refused is %t", name, action, refused)
+			}
+			client.Close()
+		}
+	}
+}
+
+func TestAReaderCanReadDurably(t *testing.T) {
+	urls := everyRole(t)
+	_, err := testrig.Dial(t, urls["owner"]).Publish(t.Context(), bus.Seen.Subject("a", "s"), "x")
+	testrig.Must(t, err)
+	reader := testrig.Dial(t, urls["reader"])
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() {
+		ended <- reader.Consume(ctx, "mine", bus.From{Stream: bus.EventStream}, func(context.Context, []bus.Message) error { return nil })
+	}()
+	testrig.Eventually(t, "the acknowledgement", func() bool {
+		progress, _ := reader.Progress(ctx, bus.EventStream, "mine")
+		return progress.Done == 1
+	})
+	cancel()
+	<-ended
+}
+
+// NATS delivers a pulled message to any reply subject, whatever the puller may publish to.
+func TestAReaderCannotPublishThroughAPullRequest(t *testing.T) {
+	urls := everyRole(t)
+	owner, reader := testrig.Dial(t, urls["owner"]), testrig.Dial(t, urls["reader"])
+	original := bus.Seen.Subject("a", "s")
+	_, err := owner.Publish(t.Context(), original, map[string]string{"id": "1", "kind": "ok"})
+	testrig.Must(t, err)
+	testrig.Must(t, reader.EnsureConsumer(t.Context(), "mine", bus.From{Stream: bus.EventStream}))
+	testrig.Must(t, reader.Conn().PublishRequest("$JS.API.CONSUMER.MSG.NEXT.MCPX_EVENTS.mine", "mcpx.raw.b.victim", []byte("1")))
+	testrig.Eventually(t, "the delivery", func() bool { return len(testrig.Stored(t, owner, bus.RawStream)) > 0 })
+	// It keeps its own subject, which is no raw event's, so the classifier rejects it.
+	if got := testrig.Stored(t, owner, bus.RawStream)[0].Subject; got != original {
+		t.Fatalf("the message was stored as %s", got)
+	}
+}
+
+func TestTokensTakeEffectAtOnceAndAreNotStored(t *testing.T) {
+	dir := datadir.Dir(t.TempDir())
+	checker := auth.NewChecker(dir)
+	secret, err := auth.Create(dir, auth.Identity{Name: "grafana", Role: auth.Reader})
+	testrig.Must(t, err)
+	if identity, ok := checker.Check(secret); !ok || !identity.MayRead() || identity.MayFix() || identity.MayPublish() {
+		t.Errorf("got %+v, %t", identity, ok)
+	}
+	if stored, err := os.ReadFile(dir.Private("tokens.json")); err != nil || strings.Contains(string(stored), secret) {
+		t.Errorf("the file holds the secret, or: %v", err)
+	}
+	for _, name := range []string{"grafana", "owner", "a.b", ""} {
+		if _, err := auth.Create(dir, auth.Identity{Name: name, Role: auth.Reader}); err == nil {
+			t.Errorf("the name %q was accepted", name)
+		}
+	}
+	testrig.Must(t, auth.Revoke(dir, "grafana"))
+	for _, token := range []string{secret, ""} {
+		if _, ok := checker.Check(token); ok {
+			t.Errorf("%q is still good", token)
+		}
+	}
+}
