@@ -37,7 +37,7 @@ func TestBadInputIsRejectedAndStallsNothing(t *testing.T) {
 		{"mcpx.raw.p.s", "", ""},
 		{"mcpx.raw.p.s", "{\"message\":\"\xff\"}", "UTF-8"},
 		{"mcpx.raw.p.s", `{"message":"` + strings.Repeat("x", 3<<20) + `"}`, "MiB"},
-		{"mcpx.raw.p.s", `{"v":2}`, "upgrade"},
+		{"mcpx.raw.p.s", `{"v":2}`, "version 2"},
 		{"mcpx.raw.p", `{"server":"s"}`, "takes 2 names"},
 		{"mcpx.raw.p.s.t", `{}`, "takes 2 names"},
 		{"mcpx.raw.p.100%", `{}`, "hex"},

@@ -53,10 +53,16 @@ func Trusting(caFile string) []nats.Option {
 func DialLocal(ctx context.Context, dir datadir.Dir, options ...nats.Option) (*Bus, error) {
 	finder := &serviceFinder{dir: dir}
 	local := []nats.Option{
-		nats.SetCustomDialer(finder), nats.SkipHostLookup(), nats.UserInfoHandler(finder.credentials), verifyingBy(finder.verify),
+		nats.SetCustomDialer(finder), nats.SkipHostLookup(), nats.UserInfoHandler(finder.credentials),
 	}
-	if endpoint, err := dir.Endpoint(); err == nil && UserOf(endpoint.NATSURL) != "" {
-		local = append(local, nats.CustomInboxPrefix(Inbox(UserOf(endpoint.NATSURL))))
+	// These two are fixed for a connection's life. An emitter that cannot reach
+	// a later service for want of them still gets through by its spool.
+	endpoint, _ := dir.Endpoint()
+	if user := UserOf(endpoint.NATSURL); user != "" {
+		local = append(local, nats.CustomInboxPrefix(Inbox(user)))
+	}
+	if endpoint.CertSHA256 != "" || endpoint.CAFile != "" || strings.HasPrefix(endpoint.NATSURL, "tls://") {
+		local = append(local, verifyingBy(finder.verify))
 	}
 	b, err := Dial(ctx, "nats://localhost", append(local, options...)...)
 	if err != nil {
@@ -68,10 +74,13 @@ func DialLocal(ctx context.Context, dir datadir.Dir, options ...nats.Option) (*B
 	return b, nil
 }
 
-// Pinning accepts, if the server asks for TLS, only the certificate with this
-// fingerprint. Local clients reach a service by an address that its certificate need not name.
-func Pinning(fingerprint string) nats.Option {
-	return verifyingBy(func(state tls.ConnectionState) error { return checkPin(state, fingerprint) })
+// Pinning requires TLS with the certificate of this fingerprint, if there is
+// one. Local clients reach a service by an address that its certificate need not name.
+func Pinning(fingerprint string) []nats.Option {
+	if fingerprint == "" {
+		return nil
+	}
+	return []nats.Option{verifyingBy(func(state tls.ConnectionState) error { return checkPin(state, fingerprint) })}
 }
 
 // Fingerprint identifies a certificate in DER form.

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -51,7 +52,7 @@ func streamConfig(name string, replicas int) jetstream.StreamConfig {
 		// The window spares subscribers the repeats of a retry, and costs memory
 		// for each message in it. SQLite's unique key has the last word.
 		Duplicates: 15 * time.Second,
-		Metadata:   map[string]string{formatKey: strconv.Itoa(logFormat), idKey: NewID()[:12]},
+		Metadata:   map[string]string{formatKey: strconv.Itoa(logFormat), idKey: rand.Text()[:12]},
 	}
 	for _, topic := range topicsOf[name] {
 		config.Subjects = append(config.Subjects, topic.Under())

@@ -61,6 +61,13 @@ func Start(ctx context.Context, dir datadir.Dir, config Config, log *slog.Logger
 	if err := s.start(ctx); err != nil {
 		return nil, err
 	}
+	// So that a database that had to be made anew is whole when others are told
+	// to come. A long backlog must not keep publishers waiting, though.
+	if s.broker != nil && config.Runs(StageClassifier) && config.Runs(StageProjector) {
+		catchingUp, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		_ = s.Settle(catchingUp)
+	}
 	return s, s.announce(ctx)
 }
 
@@ -142,7 +149,7 @@ func (s *Service) embedNATS(ctx context.Context, credentials auth.Credentials) (
 	}
 	s.Endpoint.NATSURL = address.String()
 	address.User = url.UserPassword(auth.ServiceName, credentials.Service)
-	if s.Bus, err = bus.Dial(ctx, address.String(), bus.Pinning(s.Endpoint.CertSHA256)); err != nil {
+	if s.Bus, err = bus.Dial(ctx, address.String(), bus.Pinning(s.Endpoint.CertSHA256)...); err != nil {
 		return err
 	}
 	s.onClose(s.Bus.Close)
