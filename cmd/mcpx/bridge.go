@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpx-diag/mcpx/emitter"
+	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/cli"
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/source/bridge"
@@ -27,10 +28,6 @@ func newBridgeCommand(g *cli.Globals) *cobra.Command {
 		Short: "Mirror the servers of another proxy",
 		Long: `A bridge polls a proxy, and reports each change of its servers until you stop it.
 While it runs, 'mcpx fix' repairs those servers through the proxy's own API.`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name the proxy: 'mcpx bridge mcpproxy URL' or 'mcpx bridge connections URL'")
-		},
 	}
 	mcpproxy := bridgeFlags{open: bridge.MCPProxy, keyVariable: "MCPPROXY_API_KEY", interval: 2 * time.Second}
 	connections := bridgeFlags{open: bridge.Connections, interval: 5 * time.Second}
@@ -55,7 +52,7 @@ type bridgeFlags struct {
 }
 
 func (f *bridgeFlags) bind(g *cli.Globals, cmd *cobra.Command) *cobra.Command {
-	cmd.Args = cobra.ExactArgs(1)
+	cmd.Args = cli.Args("URL")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, g, args[0]) }
 	flags := cmd.Flags()
 	flags.StringVar(&f.proxy, "proxy", "", "the `name` to report under (default: MACHINE/"+cmd.Name()+"@HOST)")
@@ -124,7 +121,7 @@ func (f *bridgeFlags) run(cmd *cobra.Command, g *cli.Globals, url string) error 
 	if err != nil {
 		return err
 	}
-	if f.natsURL == "" && os.Getenv("MCPX_NATS_URL") == "" && !dir.Serving() {
+	if bus.RemoteURL(f.natsURL) == "" && !dir.Serving() {
 		note("no service is running; events wait in the spool for 'mcpx serve' or 'mcpx doctor'")
 	}
 	if f.once {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpx-diag/mcpx/internal/cli"
+	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/probe"
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/source/monitor"
@@ -23,13 +24,9 @@ import (
 func init() { register(newConnectionsCommand) }
 
 func newConnectionsCommand(g *cli.Globals) *cobra.Command {
-	list := func(cmd *cobra.Command, _ []string) error {
-		dir, err := g.Dir()
-		if err != nil {
-			return err
-		}
+	list := g.InDir(func(cmd *cobra.Command, dir datadir.Dir, _ []string) error {
 		return printConnections(cmd, g, monitor.OpenStore(dir), "")
-	}
+	})
 	cmd := &cobra.Command{
 		Use:   "connections",
 		Short: "Choose the servers that the service keeps checking",
@@ -39,8 +36,8 @@ interval. Changes take effect at once, and last over restarts.`,
 		RunE: list,
 	}
 	cmd.AddCommand(newConnectionsAddCommand(g), &cobra.Command{
-		Use: "remove NAME", Short: "Stop monitoring a server", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return removeConnection(cmd, g, args[0]) },
+		Use: "remove NAME", Short: "Stop monitoring a server", Args: cli.Args("NAME"),
+		RunE: g.InDir(removeConnection),
 	}, &cobra.Command{
 		Use: "list", Short: "Show each connection's reachability, last success, last error and tool count", Args: cobra.NoArgs, RunE: list,
 	})
@@ -145,12 +142,8 @@ func setConnectionValues(c *monitor.Connection, env, headers []string) (err erro
 	return err
 }
 
-func removeConnection(cmd *cobra.Command, g *cli.Globals, name string) error {
-	dir, err := g.Dir()
-	if err != nil {
-		return err
-	}
-	store := monitor.OpenStore(dir)
+func removeConnection(cmd *cobra.Command, dir datadir.Dir, args []string) error {
+	store, name := monitor.OpenStore(dir), args[0]
 	if err := store.Remove(name); err != nil {
 		return err
 	}

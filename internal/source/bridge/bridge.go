@@ -103,8 +103,7 @@ func (b *Bridge) Run(ctx context.Context) error {
 	for reached := false; ; {
 		_, err := b.poll(ctx)
 		switch {
-		case ctx.Err() != nil:
-			return nil
+		case ctx.Err() != nil: // the poll was cut short, and says nothing
 		case err == nil:
 			if !awaySince.IsZero() {
 				b.Note("the proxy answers again")

@@ -52,6 +52,12 @@ func New(store Store, proxy string, emit func(schema.Event), log *slog.Logger) *
 
 // Run monitors until ctx ends, and returns once every session is closed.
 func (m *Monitor) Run(ctx context.Context) error {
+	// Of several services on one folder, one monitors and the others stand by.
+	lock := flock.New(m.store.monitorLock())
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, lookInterval); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
 	earlier, err := m.store.bound.Load()
 	if err != nil {
 		m.log.Warn("the monitor starts without its connections' history", "error", err)
@@ -62,13 +68,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 	m.reload(earlier)
 	m.mu.Unlock()
 	defer m.stop()
-	// The note comes first, so that nobody takes the last run's for this one's.
 	m.note()
-	lock := flock.New(m.store.monitorLock())
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("lock %s: %w", lock.Path(), err)
-	}
 	for tick := time.Tick(lookInterval); ; m.note() {
 		select {
 		case <-ctx.Done():
@@ -235,7 +235,16 @@ func (m *Monitor) watcher(name string) *watcher {
 
 // Host serves requests to reconnect, once it is started.
 func (m *Monitor) Host() *fixer.Host {
-	return &fixer.Host{Proxy: m.proxy, Fixers: map[string]fixer.FixerFunc{"session_restart": m.reconnect}}
+	return &fixer.Host{
+		Proxy: m.proxy, Fixers: map[string]fixer.FixerFunc{"session_restart": m.reconnect}, Logger: m.log,
+		Serves: func(fixer.FixRequest) bool { return m.running() },
+	}
+}
+
+func (m *Monitor) running() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ctx != nil
 }
 
 func (m *Monitor) reconnect(ctx context.Context, req fixer.FixRequest) (fixer.FixResult, error) {

@@ -51,7 +51,7 @@ func start(t *testing.T, store Store) *rig {
 	})
 	r.stop = func() { cancel(); running.Wait() }
 	t.Cleanup(r.stop)
-	testrig.Eventually(t, "the monitor runs", store.Monitored)
+	testrig.Eventually(t, "the monitor runs", r.running)
 	return r
 }
 

@@ -49,6 +49,7 @@ func newWatcher(m *Monitor, name string, c Connection) *watcher {
 func (w *watcher) run(ctx context.Context) {
 	defer close(w.done)
 	defer w.disconnect()
+	defer w.forgetHealth()
 	var asker chan<- error
 	for retry := firstRetry; ctx.Err() == nil; {
 		tools, err := w.check(ctx)
@@ -172,6 +173,16 @@ func (w *watcher) currentDrift() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.drift
+}
+
+// forgetHealth keeps the last check of one run from passing for the first of the next.
+func (w *watcher) forgetHealth() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	health := *w.state.Detail.Health
+	health.Reachable = false
+	w.state.Detail.Health, w.state.Checked = &health, time.Time{}
+	w.monitor.changed.Store(true)
 }
 
 func (w *watcher) silence() {

@@ -1,0 +1,190 @@
+package wrap
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/internal/fixbus"
+	"github.com/mcpx-diag/mcpx/internal/testrig"
+	"github.com/mcpx-diag/mcpx/internal/testrig/fakemcp"
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+// connect starts a command as a client does, and shakes hands with it.
+func connect(t testing.TB, cmd *exec.Cmd) (*peer, *testrig.Process) {
+	t.Helper()
+	stdin, toServer, err := os.Pipe()
+	testrig.Must(t, err)
+	fromServer, stdout, err := os.Pipe()
+	testrig.Must(t, err)
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	process := testrig.Start(t, cmd)
+	_, _ = stdin.Close(), stdout.Close()
+	t.Cleanup(func() { _, _ = toServer.Close(), fromServer.Close() })
+	client := newPeer(t, fromServer, toServer)
+	client.says(initialize)
+	client.hearsOf("serverInfo")
+	client.says(initialized)
+	return client, process
+}
+
+func wrapped(t testing.TB, home *testrig.Home, fakeArgs ...string) *exec.Cmd {
+	return home.Command("./cmd/mcpx", append([]string{"wrap", "--server", "shop", "--", testrig.Binary(t, fakemcp.Program)}, fakeArgs...)...)
+}
+
+// awaitEvent returns the first classified event that matches.
+func awaitEvent(t *testing.T, b *bus.Bus, what string, match func(schema.Event) bool) (found schema.Event) {
+	t.Helper()
+	testrig.Eventually(t, what, func() bool {
+		return slices.ContainsFunc(testrig.Stored(t, b, bus.EventStream, bus.Code.Under(), bus.Seen.Under()), func(m bus.Message) bool {
+			found, _ = schema.ParseEvent(m.Data)
+			return match(found)
+		})
+	})
+	return found
+}
+
+func TestWhatWasSpooledReachesALaterService(t *testing.T) {
+	home := testrig.NewHome(t)
+	result := home.Pipe(initialize, "wrap", "--server", "shop", "--proxy", "desk", "--", "no-such-shop").Want(1)
+	if !strings.Contains(result.Stdout, "MCPX_STDIO_SPAWN_ENOENT") || !strings.Contains(result.Stderr, "no-such-shop") {
+		t.Errorf("got %+v", result)
+	}
+	awaitEvent(t, testrig.Dial(t, home.Serve().NATSURL), "the failure", func(e schema.Event) bool {
+		return e.Proxy == "desk" && e.Server == "shop" && e.Code == schema.STDIOSpawnENOENT
+	})
+}
+
+func TestTheSessionWorksWithoutADataFolder(t *testing.T) {
+	home := testrig.NewHome(t)
+	home.Env = append(home.Env, "MCPX_DATA="+filepath.Join(home.WriteFile("file", "", 0o600), "data"))
+	client, process := connect(t, wrapped(t, home))
+	client.says(toolCall(1, "echo", `"text":"hello"`))
+	client.hearsOf("hello")
+	testrig.Must(t, client.Close())
+	process.Wait().Want(0)
+}
+
+func TestAnEditedEntryIsDriftUntilTheServerIsRestarted(t *testing.T) {
+	home := testrig.NewHome(t)
+	save := func(region string) {
+		cmd := wrapped(t, home)
+		entry, _ := json.Marshal(map[string]any{"command": cmd.Path, "args": cmd.Args[1:], "env": map[string]string{"REGION": region}})
+		home.WriteFile(filepath.Join(home.Dir, ".cursor", "mcp.json"), fmt.Sprintf(`{"mcpServers":{"shop":%s}}`, entry), 0o600)
+	}
+	save("north")
+	cmd := wrapped(t, home)
+	cmd.Env = append(slices.Clone(cmd.Env), "REGION=north")
+	client, _ := connect(t, cmd)
+	b := testrig.Dial(t, home.Serve().NATSURL)
+	save("south")
+	drift := awaitEvent(t, b, "the drift", func(e schema.Event) bool { return e.Code == "MCPX_CONFIG_DRIFT" })
+	if !strings.HasSuffix(drift.Proxy, "/cursor") {
+		t.Errorf("it reports as %q, which is not the doctor's name", drift.Proxy)
+	}
+	for id, c := range []struct{ mode, region string }{{"dry_run", "north"}, {"execute", "south"}} {
+		testrig.Eventually(t, "the wrapper has found the service", func() bool {
+			ended, err := fixbus.Ask(t.Context(), b, bus.FixAsked{Proxy: drift.Proxy, Server: "shop", Asker: "test", Code: drift.Code, Mode: c.mode})
+			return err == nil && ended.Outcome == "success"
+		})
+		client.says(toolCall(id+1, "getenv", `"name":"REGION"`))
+		client.hearsOf(c.region)
+	}
+	awaitEvent(t, b, "the recovery", func(e schema.Event) bool { return e.Kind == schema.KindOK && e.Time.After(drift.Time) })
+}
+
+func TestInstallPreviewsThenEditsAndUninstallRestores(t *testing.T) {
+	const secret = "plain" + "words" + "here"
+	home := testrig.NewHome(t)
+	original := strings.ReplaceAll(`{
+  // the shop
+  "mcpServers": {
+    "shop": {
+      "command": `+strconv.Quote(testrig.Binary(t, fakemcp.Program))+`,
+      "args": ["-stdout", "Opening... "],
+      "env": {"SHOP_TOKEN": "`+secret+`"}
+    },
+    "docs": {"url": "http://127.0.0.1:9/mcp"}
+  }
+}
+`, "\n", "\r\n")
+	path := home.WriteFile(filepath.Join(home.Dir, ".cursor", "mcp.json"), original, 0o600)
+	project := home.WriteFile(".mcp.json", `{"mcpServers":{"team":{"command":"team-server"}}}`, 0o600)
+	read := func(path string) string {
+		content, err := os.ReadFile(path)
+		testrig.Must(t, err)
+		return string(content)
+	}
+	if preview := home.Run("wrap", "--install").Want(0).Stdout; !strings.Contains(preview, `"--server"`) || strings.Contains(preview, secret) || read(path) != original {
+		t.Fatalf("the preview:\n%s", preview)
+	}
+	home.Run("wrap", "--install", "--execute").Want(0)
+	installed := read(path)
+	if again := home.Run("wrap", "--install", "--execute").Want(0); read(path) != installed || !strings.Contains(again.Stdout, "wrapped already") {
+		t.Errorf("a second run: %+v", again)
+	}
+	if strings.Contains(read(project), "wrap") {
+		t.Error("a project's file was edited unasked")
+	}
+
+	var config struct {
+		MCPServers map[string]struct {
+			Command string
+			Args    []string
+		}
+	}
+	testrig.Must(t, json.Unmarshal([]byte(strings.Replace(installed, "// the shop", "", 1)), &config))
+	cmd := exec.Command(config.MCPServers["shop"].Command, config.MCPServers["shop"].Args...)
+	cmd.Env = home.Env
+	client, process := connect(t, cmd)
+	testrig.Must(t, client.Close())
+	if result := process.Wait().Want(0); !strings.Contains(result.Stderr, "Opening...") {
+		t.Errorf("stderr: %q", result.Stderr)
+	}
+
+	home.Run("wrap", "--uninstall", "shop", "--execute").Want(0)
+	if got := read(path); got != original {
+		t.Errorf("after --uninstall:\n%s", got)
+	}
+	home.Run("wrap", "--install", "shpo").Want(2)
+}
+
+const typeScriptClient = `
+const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
+const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
+(async () => {
+  const [command, ...args] = process.argv.slice(2);
+  const client = new Client({ name: "test", version: "1" });
+  client.onerror = (error) => console.log("onerror", error.message);
+  await client.connect(new StdioClientTransport({ command, args, env: process.env }));
+  const call = async (name, args) => (await client.callTool({ name, arguments: args })).content[0].text;
+  for (let round = 0; round < 2; round++) {
+    const slow = call("sleep", { ms: 600000 }).catch((error) => error.data.code);
+    process.kill(Number(await call("pid")), "SIGKILL");
+    console.log(await slow, await call("echo", { text: "back" }));
+  }
+  await client.close();
+})();
+`
+
+func TestTheTypeScriptClientGoesOnAfterTheServerIsKilled(t *testing.T) {
+	modules := os.Getenv("MCPX_TEST_NODE_MODULES")
+	if modules == "" {
+		t.Skip("MCPX_TEST_NODE_MODULES names no node_modules folder with @modelcontextprotocol/sdk")
+	}
+	home := testrig.NewHome(t)
+	script := home.WriteFile("client.cjs", typeScriptClient, 0o600)
+	cmd := exec.Command("node", append([]string{script}, wrapped(t, home, "-concurrent", "-stdout", "Opening... ").Args...)...)
+	cmd.Env = append(home.Env, "NODE_PATH="+modules)
+	if got := testrig.Start(t, cmd).Wait().Want(0).Stdout; got != strings.Repeat("MCPX_STDIO_KILLED back\n", 2) {
+		t.Errorf("the client saw:\n%s", got)
+	}
+}
