@@ -8,23 +8,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpx-diag/mcpx/internal/cli"
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
-	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/service"
 	"github.com/mcpx-diag/mcpx/internal/source/doctor"
-	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
 func init() { register(newDoctorCommand) }
-
-// healServers is the repairing half of --heal.
-var healServers func(cmd *cobra.Command, dir datadir.Dir, servers []view.Name, timeout time.Duration, yes bool) ([]doctor.Repair, error)
 
 // doctorRun is one run of the command.
 type doctorRun struct {
@@ -63,7 +57,7 @@ its client, with 'mcpx approve', or by naming the file with --config.`,
 	bindScope(cmd, &run.scope)
 	cmd.Flags().DurationVar(&run.Timeout, "timeout", 0, "wait this long for each server (default: as its client would, up to 1m)")
 	cmd.Flags().BoolVar(&run.heal, "heal", false, "apply to failing servers every fix that can be undone")
-	cmd.Flags().BoolVarP(&run.yes, "yes", "y", false, "with --heal, write this machine's paths into files that git tracks, without asking")
+	cmd.Flags().BoolVarP(&run.yes, "yes", "y", false, "with --heal, "+yesUsage)
 	cmd.AddCommand(newListCodesCommand(g))
 	return cmd
 }
@@ -88,6 +82,7 @@ func (r *doctorRun) run() (err error) {
 	if r.Env, err = clientconfig.CurrentEnv(r.Dir); err != nil {
 		return err
 	}
+	recoverFixes(r.cmd, r.Dir)
 	r.Open = r.openPipeline
 	r.OnInstall = func(server string) {
 		fmt.Fprintf(r.cmd.ErrOrStderr(), "mcpx: %s is still being downloaded; waiting up to a minute, since stopping now could break its cache\n", render.Line(server))
@@ -135,12 +130,9 @@ func (r *doctorRun) openPipeline(ctx context.Context) (doctor.Pipeline, error) {
 // repair heals the report's servers and checks those that changed again. A
 // repaired file can bring more servers to light, which get their turn.
 func (r *doctorRun) repair(report *doctor.Report) error {
-	if healServers == nil {
-		return errors.New("this build cannot heal")
-	}
 	r.AfterRepair = true
 	for names := report.Untreated(); len(names) > 0; names = report.Untreated() {
-		repairs, err := healServers(r.cmd, r.Dir, names, r.Timeout, r.yes)
+		repairs, err := heal(r.cmd, r.Dir, names, r.Timeout, r.yes)
 		if err != nil {
 			return err
 		}

@@ -64,7 +64,7 @@ func (h *Healer) Run(ctx context.Context) error {
 }
 
 func (h *Healer) resume(ctx context.Context) error {
-	rows, err := h.Servers(ctx, view.Filter{})
+	rows, err := h.Servers(ctx, view.Filter{Brief: true})
 	for _, row := range rows {
 		name := view.Name{Proxy: row.Proxy, Server: row.Server}
 		if underWay(row.Healing) {

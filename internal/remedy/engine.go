@@ -181,7 +181,7 @@ func (c Case) probed(ctx context.Context, req fixer.FixRequest, timeout time.Dur
 	if req.ServerID == clientconfig.FileServer {
 		c.raw = doctor.CheckFile(c.File).Event
 	} else {
-		finding := doctor.CheckEntry(ctx, c.Entry, doctor.Options{Timeout: timeout, Dir: c.Dir})
+		finding := doctor.CheckEntry(ctx, c.Entry, doctor.Options{Timeout: timeout, Dir: c.Dir, Env: c.Env})
 		c.raw, c.Probe = finding.Event, finding.Probe
 	}
 	c.raw.Proxy, c.raw.Server = req.Proxy, req.ServerID

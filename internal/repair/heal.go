@@ -1,0 +1,180 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpx-diag/mcpx/fixer"
+	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/internal/fixbus"
+	"github.com/mcpx-diag/mcpx/internal/healer"
+	"github.com/mcpx-diag/mcpx/internal/remedy"
+	"github.com/mcpx-diag/mcpx/internal/source/doctor"
+	"github.com/mcpx-diag/mcpx/internal/view"
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+// How healing a server can end.
+const (
+	Repaired        = "repaired"
+	NothingToRepair = "nothing to repair"
+	AlreadyHealing  = "already healing"
+	NoStatusYet     = "no status yet"
+	NoProcess       = "no process"
+	NeedsYou        = "needs you"
+	GaveUp          = "gave up"
+)
+
+// maxFaults is how many faults, one behind the other, healing follows.
+const maxFaults = 6
+
+// sideBySide keeps a small machine from starting so many servers that they miss their time-outs.
+func sideBySide() int { return min(2*runtime.NumCPU(), 8) }
+
+// Heal applies to each failing server the fixes that can be undone, until it works or none is left.
+func (r *Repairer) Heal(ctx context.Context, servers []view.Name) ([]doctor.Repair, error) {
+	repairs := make([]doctor.Repair, len(servers))
+	var group errgroup.Group
+	group.SetLimit(sideBySide())
+	for i, name := range servers {
+		group.Go(func() (err error) {
+			repairs[i], err = r.heal(ctx, name)
+			return err
+		})
+	}
+	return repairs, group.Wait()
+}
+
+// healing is one server's way through Heal.
+type healing struct {
+	doctor.Repair
+	changed []string
+	next    string
+}
+
+func (h *healing) end(outcome, text string) doctor.Repair {
+	h.Outcome = outcome
+	h.Text = strings.Join(slices.DeleteFunc(append(h.changed, text), func(s string) bool { return s == "" }), "; ")
+	return h.Repair
+}
+
+func (r *Repairer) heal(ctx context.Context, name view.Name) (doctor.Repair, error) {
+	h := &healing{Repair: doctor.Repair{Proxy: name.Proxy, Server: name.Server}}
+	for range maxFaults {
+		rows, err := r.pipeline.Store.Servers(ctx, view.Filter{Proxy: name.Proxy, Server: name.Server})
+		if err != nil || len(rows) == 0 {
+			return h.end(NoStatusYet, ""), err
+		}
+		row := rows[0]
+		if outcome, text := r.withoutFixing(row, h); outcome != "" {
+			return h.end(outcome, text), nil
+		}
+		ended, err := r.tryFixers(ctx, row)
+		if len(ended.Changed) > 0 {
+			h.FixIDs, h.changed, h.next = append(h.FixIDs, ended.ID), append(h.changed, ended.Changed...), ended.Next
+		}
+		switch {
+		case err != nil:
+			return h.end(GaveUp, err.Error()), err
+		case fixbus.RetryAfter(ended) > 0:
+			return h.end(AlreadyHealing, ""), nil
+		case ended.Outcome == fixer.OutcomeSuccess || ended.Code != row.Code:
+			// On to whatever the probe found.
+		case ended.Outcome == fixer.OutcomeBlocked:
+			return h.end(NeedsYou, ended.FailureMsg), nil
+		default:
+			return h.end(GaveUp, ended.FailureMsg), nil
+		}
+	}
+	return h.end(GaveUp, "one fault keeps following another"), nil
+}
+
+// withoutFixing gives the outcome for a server on which no fix is to be tried.
+func (r *Repairer) withoutFixing(row view.Server, h *healing) (outcome, text string) {
+	switch {
+	case row.Status == schema.StatusUnknown:
+		return NoStatusYet, "it was not started, so nothing is known"
+	case !broken(row) && len(h.changed) > 0:
+		return Repaired, h.next
+	case !broken(row):
+		return NothingToRepair, ""
+	case r.Engine.Busy(row.Proxy, row.Server) || r.pipeline.Healing && row.Healing != nil && row.Healing.Phase == healer.Repairing:
+		return AlreadyHealing, ""
+	case len(undoable(row.Code)) > 0:
+		return "", ""
+	case slices.Equal(fixer.KeysFor(row.Code), []string{remedy.SessionRestart}) && row.Code.Domain() == "STDIO":
+		return NoProcess, "the server ends as soon as it starts, so there is none to restart. " + advice(row.Code, row)
+	case slices.ContainsFunc(fixer.KeysFor(row.Code), remedy.OnlyOnRequest):
+		return NeedsYou, "its fix takes an explicit request; preview it with: mcpx fix " + remedy.Quote(row.Server) + " --proxy " + remedy.Quote(row.Proxy)
+	}
+	return NeedsYou, remedy.ManualStep(row.Code, row.FixSteps)
+}
+
+func broken(row view.Server) bool {
+	return row.Status == schema.StatusFailing || row.Status == schema.StatusNeedsUser
+}
+
+// undoable leaves out a restart: the doctor has just seen a new session fail,
+// and one that still works must not be ended for it.
+func undoable(code schema.Code) []string {
+	return slices.DeleteFunc(remedy.Automatic(code), func(key string) bool { return key == remedy.SessionRestart })
+}
+
+// tryFixers returns the result of the first fixer that got anywhere, or else the best one's.
+func (r *Repairer) tryFixers(ctx context.Context, row view.Server) (best bus.FixEnded, err error) {
+	for i, key := range undoable(row.Code) {
+		if i > 0 && bus.Pause(ctx, fixbus.Pace) != nil {
+			return best, ctx.Err()
+		}
+		ended, err := r.FixPatiently(ctx, bus.FixAsked{
+			Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerDoctor, FixerKey: key, Code: row.Code, Mode: fixer.ModeExecute,
+		})
+		if err = cmp.Or(err, ctx.Err()); err != nil || ended.Outcome == fixer.OutcomeSuccess || ended.Code != row.Code {
+			return ended, err
+		}
+		if i == 0 {
+			best = ended
+		}
+	}
+	return best, nil
+}
+
+// FixAll asks for the best automatic fixer of each broken server that the filter matches.
+func (r *Repairer) FixAll(ctx context.Context, filter view.Filter, key, mode string) ([]bus.FixEnded, error) {
+	if err := r.pipeline.Settle(ctx); err != nil {
+		return nil, err
+	}
+	rows, err := r.pipeline.Store.Servers(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	// A server that works is left alone, unless the request is for its very code or fixer.
+	rows = slices.DeleteFunc(rows, func(row view.Server) bool {
+		return row.Code == "" || !broken(row) && filter.Code == "" && key == "" || key != "" && !slices.Contains(fixer.KeysFor(row.Code), key)
+	})
+	results := make([]bus.FixEnded, len(rows))
+	var group errgroup.Group
+	group.SetLimit(sideBySide())
+	for i, row := range rows {
+		group.Go(func() (err error) {
+			results[i], err = r.fixInBulk(ctx, row, key, mode)
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+func (r *Repairer) fixInBulk(ctx context.Context, row view.Server, key, mode string) (bus.FixEnded, error) {
+	asked := bus.FixAsked{ID: bus.NewID(), Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerBulk, FixerKey: key, Code: row.Code, Mode: mode}
+	automatic := remedy.Automatic(row.Code)
+	if len(automatic) == 0 || key != "" && !slices.Contains(automatic, key) {
+		return r.answer(ctx, fixbus.Ending(asked, fixer.OutcomeBlocked, "no fixer repairs this in bulk. "+advice(row.Code, row)))
+	}
+	asked.ID, asked.FixerKey = "", cmp.Or(key, automatic[0])
+	return r.FixPatiently(ctx, asked)
+}
