@@ -82,7 +82,7 @@ func newRoot() *cobra.Command {
 func (o *options) command(r report) *cobra.Command {
 	command := &cobra.Command{Use: r.use, Short: r.short, Args: r.args}
 	if r.args == nil {
-		command.Args = cobra.NoArgs
+		command.Args = cli.Args()
 	}
 	var names []string
 	for _, v := range r.variants {

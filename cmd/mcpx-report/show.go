@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
+	"github.com/mcpx-diag/mcpx/internal/cli"
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -17,7 +16,7 @@ import (
 func init() {
 	register(report{
 		use: "show SERVER", short: "Show one server: the cause, the evidence, what to do, and a timeline",
-		args: cobra.ExactArgs(1), limit: historyLimit, print: printShow,
+		args: cli.Args("SERVER"), limit: historyLimit, print: printShow,
 	})
 }
 

@@ -70,11 +70,15 @@ func newGrid(rows Rows) *grid {
 // and only then breaks words.
 func (g *grid) fit(total int, optional []string) {
 	g.measureWords()
-	for _, name := range optional {
-		if g.span(column.comfortable) > total {
-			g.columns = slices.DeleteFunc(g.columns, func(c column) bool { return c.name == name })
+	all := g.columns
+	g.columns = slices.DeleteFunc(slices.Clone(all), func(c column) bool { return slices.Contains(optional, c.name) })
+	for _, name := range slices.Backward(optional) {
+		i := slices.IndexFunc(all, func(c column) bool { return c.name == name })
+		if i >= 0 && g.span(column.comfortable)+len(gap)+all[i].comfortable() <= total {
+			g.columns = append(g.columns, all[i])
 		}
 	}
+	slices.SortFunc(g.columns, func(a, b column) int { return a.index - b.index })
 	g.narrow(total, column.comfortable)
 	g.narrow(total, func(c column) int { return min(c.width, 4) })
 }
