@@ -24,7 +24,13 @@ func (f File) RepairSyntax(content []byte) (repaired []byte, mended []string, er
 		line, column := doc.Position(unsure.Offset)
 		return nil, nil, fmt.Errorf("%s:%d:%d: %s", f.Path, line, column, unsure.Text)
 	}
+	// A brace that is added in the wrong place would put one server inside another.
+	servers := document.Parse(repaired, doc.Format).Root.Get(f.source.serversKey)
+	nested := servers != nil && slices.ContainsFunc(servers.Items, func(n *document.Node) bool { return looksLikeEntry(n) && holdsEntries(n) })
 	for _, flaw := range doc.Flaws {
+		if flaw.Kind == document.Structure && nested {
+			return nil, nil, fmt.Errorf("%s: a closing brace is missing, and nothing shows where", f.Path)
+		}
 		if flaw.Kind&kinds != 0 && !slices.Contains(mended, flaw.Text) {
 			mended = append(mended, flaw.Text)
 		}

@@ -170,4 +170,3 @@ func traceback(last string) string {
 func has(text string, parts ...string) bool {
 	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
 }
-
