@@ -99,3 +99,18 @@ server.listen = function (port, ready) { return listen.call(this, port, "127.0.0
 		})
 	}
 }
+
+func TestMcpRemoteOpensNoBrowser(t *testing.T) {
+	referenceServer(t, "server-everything") // as a sign that Node is there
+	dir := t.TempDir()
+	opened := filepath.Join(dir, "opened")
+	script := write(t, filepath.Join(dir, "mcp-remote.mjs"), `import { spawn } from "node:child_process";
+const open = (url) => new Promise((done) => spawn("/bin/sh", ["-c", 'echo "$1" >> "$0"', process.argv[2], url]).on("exit", done));
+await open("other work").then(() => open("http://127.0.0.1/authorize?response_type=code")).catch(() => {});
+console.error("[1] Authentication required. Waiting for authorization...");
+process.stdin.resume();`, 0o644)
+	wantFailure(t, run(t, probe.Target{Command: "node", Args: []string{script, opened}}), "OAUTH_LOGIN_REQUIRED", "sign-in")
+	if got, _ := os.ReadFile(opened); string(got) != "other work\n" {
+		t.Errorf("programs got %q", got)
+	}
+}

@@ -40,11 +40,12 @@ func (w *signInWatch) Write(chunk []byte) (int, error) {
 	return len(chunk), nil
 }
 
-// noBrowser makes Node refuse the programs through which mcp-remote opens a
-// browser. It has no flag for that, and only on Linux does it heed $BROWSER.
+// noBrowser makes Node refuse to hand a sign-in URL to any program: mcp-remote
+// has no flag for that, and tries one opener after another. PowerShell gets
+// the URL encoded.
 const noBrowser = `const children = require("child_process"), spawn = children.spawn;
-children.spawn = function (command) {
-  if (/(^|[\\/])(xdg-open|open|wslview|rundll32|powershell)(\.exe)?$/i.test(command)) throw new Error("mcpx opens no browser");
+children.spawn = function (command, args) {
+  if (/[?&](response_type|client_id|user_code)=|-EncodedCommand/.test(args)) throw new Error("mcpx opens no browser");
   return spawn.apply(this, arguments);
 };
 require("module").syncBuiltinESMExports();
