@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/mcpx-diag/mcpx/classifier/internal/phrase"
@@ -58,7 +59,7 @@ func Load(ruleFiles ...string) (*Classifier, error) {
 			return nil, fmt.Errorf("cannot read the rules: %w", err)
 		}
 		content, _ = textfile.Decode(content)
-		sources = append(sources, source{name: path, text: string(content), withExamples: true})
+		sources = append(sources, source{name: path, text: lineEnds.Replace(string(content)), withExamples: true})
 	}
 	set, err := compile(sources)
 	if err != nil {
@@ -70,6 +71,8 @@ func Load(ruleFiles ...string) (*Classifier, error) {
 	}
 	return loaded, nil
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // builtinSources come in the order of their names, which puts the shared sets of common.rules first.
 func builtinSources() []source {

@@ -65,10 +65,10 @@ func (set *ruleSet) examine(event *schema.Event) *trial {
 	// breaks ties by the evidence and the rule's name, never by the rule's place.
 	slices.SortFunc(t.matches, func(a, b phrase.Match) int {
 		first, second := set.rules[a.Tag], set.rules[b.Tag]
-		if first.weight != second.weight {
-			return second.weight - first.weight
+		if order := cmp.Or(second.weight-first.weight, b.Line-a.Line, b.Words-a.Words); order != 0 {
+			return order
 		}
-		return cmp.Or(cmp.Compare(b.Line, a.Line), cmp.Compare(b.Words, a.Words), strings.Compare(first.name, second.name), a.Compare(&b))
+		return cmp.Or(strings.Compare(first.name, second.name), a.Compare(&b))
 	})
 	return t
 }
@@ -142,7 +142,9 @@ func (t *trial) excuse(m *phrase.Match) {
 
 func (t *trial) weigh(m *phrase.Match) finding {
 	r := t.set.rules[m.Tag]
-	f := finding{Match: m, rule: r, weight: r.weight, aside: !m.Fact && (t.isFrame(m.Line) || t.isWarning(m))}
+	f := finding{Match: m, rule: r, weight: r.weight}
+	// A team's rule means the very line that it names, whatever its level.
+	f.aside = !m.Fact && r.weight < defaultWeight && (t.isFrame(m.Line) || t.isWarning(m))
 	if f.aside && r.low {
 		f.weight = min(f.weight, asideGuessWeight)
 	} else if f.aside {
@@ -163,6 +165,9 @@ func (t *trial) doubts(f finding) bool {
 	for i := range t.matches {
 		m := &t.matches[i]
 		r := t.set.rules[m.Tag]
+		if r.weight < f.weight-closeCall && !f.rule.entry.Symptom {
+			break
+		}
 		// A symptom says that nothing shows the cause, which an error of no known kind in stderr belies.
 		unexplained := f.rule.entry.Symptom && r.entry.Code == schema.UnknownUnclassified && !m.Fact && m.Line >= t.messageLines && m.Line != f.Line
 		rival := !r.harmless && !r.entry.Symptom && r.entry.Code != f.rule.entry.Code && r.weight >= f.weight-closeCall && f.weight > asideWeight

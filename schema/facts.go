@@ -113,15 +113,17 @@ func (r *factReader) readType(err error) {
 }
 
 func (r *factReader) readExit(exit *exec.ExitError) {
-	if exit.ProcessState == nil || r.event.ExitCode != nil || r.event.Signal != "" {
+	if r.event.ExitCode != nil || r.event.Signal != "" {
 		return
 	}
 	r.event.Stderr = string(exit.Stderr)
-	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		r.event.Signal = signalName(status.Signal())
-		return
+	if exit.ProcessState != nil {
+		if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+			r.event.Signal = signalName(status.Signal())
+			return
+		}
 	}
-	code := exit.ExitCode()
+	code := exit.ExitCode() // -1 with no ProcessState
 	r.event.ExitCode = &code
 }
 

@@ -43,10 +43,10 @@ func Read(source io.Reader) (events *eventfile.Reader, text string, err error) {
 	return nil, string(bytes.TrimSpace(content)), err
 }
 
-// holdsEvents is true if the first record is an event, or at least half of the first few are.
+// holdsEvents is true if the first record is an event, or most of the first few are.
 func holdsEvents(source io.Reader) (bool, error) {
 	reader := eventfile.NewReader(source)
-	records, events := 0, 0
+	records, events, named := 0, 0, false
 	for ; records < sampleRecords; records++ {
 		record, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -60,9 +60,12 @@ func holdsEvents(source io.Reader) (bool, error) {
 		if records == 0 {
 			return true, nil
 		}
-		events++
+		if events++; record.Event.Server != "" || record.Event.Transport != "" {
+			named = true
+		}
 	}
-	return events > 0 && 2*events >= records, nil
+	// A line of text and the JSON body of a reply are one failure.
+	return 2*events > records || named && 2*events == records, nil
 }
 
 var (

@@ -27,9 +27,10 @@ func (s *Scan) lineAround(offset int) (start, end int) {
 
 // Around is the line of a match, cut to about limit bytes around the match.
 func (s *Scan) Around(m *Match, limit int) string {
-	at := int(s.words[m.spans[0].from].start)
+	seq, spans := s.parts(m)
+	at := int(s.words[spans[0].from].start)
 	start, _ := s.lineAround(at)
-	_, end := s.lineAround(int(s.words[m.spans[len(m.seq.steps)-1].to-1].end))
+	_, end := s.lineAround(int(s.words[spans[len(seq.steps)-1].to-1].end))
 	if end-start <= limit {
 		return s.text[start:end]
 	}
@@ -48,27 +49,34 @@ func (s *Scan) Around(m *Match, limit int) string {
 // Capture is the text that the match took for a name, without its quotes.
 // ok is false if the pattern that matched has no such capture.
 func (s *Scan) Capture(m *Match, name string) (value string, ok bool) {
-	for i, st := range m.seq.steps {
+	seq, spans := s.parts(m)
+	for i := range seq.steps {
+		st := &seq.steps[i]
 		if st.capture != name {
 			continue
 		}
-		end := int(s.words[m.spans[i].from].start)
+		end := int(s.words[spans[i].from].start)
 		if i == 0 || st.afterGap {
 			start, _ := s.lineAround(end)
 			return lastValue(s.text[start:end]), true
 		}
-		return between(s.text[s.words[m.spans[i-1].to-1].end:end]), true
+		return between(s.text[s.words[spans[i-1].to-1].end:end]), true
 	}
-	if m.seq.trailing != name {
+	if seq.trailing != name {
 		return "", false
 	}
-	start := int(s.words[m.spans[len(m.seq.steps)-1].to-1].end)
+	start := int(s.words[spans[len(seq.steps)-1].to-1].end)
 	_, end := s.lineAround(start)
 	return firstValue(s.text[start:end]), true
 }
 
 func between(text string) string {
-	return strings.Trim(text, quotes+" \t\r\n:,;=()[]‘’“”")
+	const around = quotes + " \t\r\n:,;=‘’“”"
+	value := strings.TrimRight(strings.TrimLeft(text, around+"()[]"), around+"([")
+	if !strings.ContainsAny(value, "([") { // else the closing bracket is the value's own
+		value = strings.TrimRight(value, around+")]")
+	}
+	return value
 }
 
 // firstValue is the quoted string or the piece with which text starts.
@@ -97,18 +105,15 @@ func lastValue(text string) string {
 	return between(text[strings.LastIndexByte(text, ' ')+1:])
 }
 
+func (s *Scan) parts(m *Match) (*sequence, []hit) {
+	seq := s.ix.watched[m.seq]
+	return seq, s.matchSpans[m.spans:][:len(seq.steps)]
+}
+
 // Start is the index of the match's first word, as Scan.Find counts them.
-func (m *Match) Start() int { return int(m.spans[0].from) }
+func (m *Match) Start() int { return int(m.start) }
 
 // Compare orders two matches of one line: those that capture more come first, then the earlier.
 func (m *Match) Compare(other *Match) int {
-	return cmp.Or(other.seq.captureCount()-m.seq.captureCount(), int(m.spans[0].from-other.spans[0].from), m.seq.id-other.seq.id)
-}
-
-func (seq *sequence) captureCount() int {
-	count := min(len(seq.trailing), 1)
-	for _, st := range seq.steps {
-		count += min(len(st.capture), 1)
-	}
-	return count
+	return int(cmp.Or(other.captures-m.captures, m.start-other.start, m.seq-other.seq))
 }

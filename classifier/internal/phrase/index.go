@@ -1,9 +1,6 @@
 package phrase
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
 // Shapes are found by their look, and take the first phrase ids.
 const (
@@ -19,8 +16,7 @@ var shapes = map[string]int32{"@number": shapeNumber, "@variable": shapeVariable
 // An Index holds the phrases of all its patterns. It is built with Define,
 // Compile and Watch; after Finish it is safe for concurrent use.
 type Index struct {
-	// prefixes is a trie of words, keyed by the hash of the path to each node.
-	prefixes map[uint64]prefix
+	trie trie
 	// triggers lists, by phrase, the watched sequences whose key step has it.
 	triggers [][]*sequence
 	watched  []*sequence
@@ -36,44 +32,34 @@ type Index struct {
 	words      []word
 }
 
-type prefix struct {
-	phrase    int32
-	continues bool
-}
-
 // NewIndex makes an empty index whose patterns may test the given facts as key=value.
 func NewIndex(factKeys ...string) *Index {
 	return &Index{
-		prefixes:   map[uint64]prefix{},
+		trie:       trie{nodes: make([]node, 1<<10)},
 		factKeys:   factKeys,
 		sets:       map[string]choice{},
 		commonness: []float32{shapeNumber: 1000, shapeVariable: 1, shapeUnexpanded: 1},
 	}
 }
 
-// intern gives the sorted ids of phrases.
+// intern gives the ids of phrases.
 func (ix *Index) intern(phrases choice) []int32 {
 	ids := make([]int32, len(phrases))
 	for i, words := range phrases {
 		var hash uint64
 		for _, w := range words[:len(words)-1] {
 			hash = extend(hash, w)
-			if node := ix.prefixes[hash]; !node.continues {
-				ix.prefixes[hash] = prefix{node.phrase, true}
-			}
+			ix.trie.insert(hash).continues = true
 		}
-		hash = extend(hash, words[len(words)-1])
-		node := ix.prefixes[hash]
+		node := ix.trie.insert(extend(hash, words[len(words)-1]))
 		if node.phrase == noPhrase {
 			node.phrase = int32(len(ix.commonness))
 			ix.commonness = append(ix.commonness, 0)
-			ix.prefixes[hash] = node
 		}
 		ix.commonness[node.phrase] += 1 / float32(len(words)*len(words)*len(words))
 		ids[i] = node.phrase
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return ids
 }
 
 // Watch makes Scan.Matches report the pattern under tag.
@@ -91,7 +77,7 @@ func (ix *Index) Finish() {
 	}
 	ix.triggers = make([][]*sequence, len(ix.commonness))
 	for _, seq := range ix.watched {
-		for _, id := range seq.steps[seq.key].phrases {
+		for _, id := range seq.steps[seq.key].phrases.sorted {
 			ix.triggers[id] = append(ix.triggers[id], seq)
 		}
 	}
@@ -102,7 +88,7 @@ func (ix *Index) rarest(steps []step) int {
 	best, least := 0, float32(0)
 	for i, s := range steps {
 		var most float32
-		for _, id := range s.phrases {
+		for _, id := range s.phrases.sorted {
 			most = max(most, ix.commonness[id])
 		}
 		if i == 0 || most < least {

@@ -38,6 +38,7 @@ type sequence struct {
 	steps []step
 	// trailing names the capture after the last step.
 	trailing string
+	captures int32
 	// key is the step that is looked for first.
 	key int
 	// also must match on the same line, in any order.
@@ -48,7 +49,7 @@ type sequence struct {
 
 // A step is a choice of phrases.
 type step struct {
-	phrases []int32
+	phrases idSet
 	// gap is how many pieces may stand before it; 0 means no word at all.
 	gap int32
 	// capture names what stands before it.
@@ -101,21 +102,20 @@ func (ix *Index) Compile(source string) (Pattern, error) {
 		first := parts[0]
 		first.also = parts[1:]
 		if len(parts) == 1 && len(first.steps) == 1 && first.steps[0].capture == "" && first.trailing == "" {
-			single = append(single, first.steps[0].phrases...)
+			single = append(single, first.steps[0].phrases.sorted...)
 			continue
 		}
 		pattern.alternatives = append(pattern.alternatives, first)
 		ix.sequences = append(ix.sequences, parts...)
 	}
 	if len(single) > 0 {
-		slices.Sort(single)
-		pattern.alternatives = append(pattern.alternatives, &sequence{steps: []step{{phrases: slices.Compact(single)}}})
+		pattern.alternatives = append(pattern.alternatives, &sequence{steps: []step{{phrases: newIDSet(single)}}})
 	}
 	return pattern, nil
 }
 
 func (ix *Index) compileSequence(source string, pattern *Pattern) (*sequence, error) {
-	build := sequenceBuilder{ix: ix}
+	build, capturesBefore := sequenceBuilder{ix: ix}, len(pattern.captures)
 	for _, atom := range splitOutside(source, ' ') {
 		var err error
 		switch {
@@ -142,7 +142,7 @@ func (ix *Index) compileSequence(source string, pattern *Pattern) (*sequence, er
 	if len(build.steps) == 0 || len(build.steps) > maxSteps {
 		return nil, fmt.Errorf("%q needs at least one word, and at most %d parts", strings.TrimSpace(source), maxSteps)
 	}
-	return &sequence{steps: build.steps, trailing: build.next.capture}, nil
+	return &sequence{steps: build.steps, trailing: build.next.capture, captures: int32(len(pattern.captures) - capturesBefore)}, nil
 }
 
 type sequenceBuilder struct {
@@ -202,7 +202,7 @@ func (b *sequenceBuilder) flush() error {
 }
 
 func (b *sequenceBuilder) finishStep(phrases []int32) {
-	b.next.phrases = phrases
+	b.next.phrases = newIDSet(phrases)
 	b.steps, b.next = append(b.steps, b.next), step{}
 }
 

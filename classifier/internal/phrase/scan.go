@@ -28,9 +28,12 @@ type Scan struct {
 	// hits are in the order of the text; hits[firstHit[i]:] start at word i or later.
 	hits     []hit
 	firstHit []int32
+	// firstWord is indexed by line.
+	firstWord []int32
 	// textWords is the number of words before the facts, which take a line each.
-	textWords int
-	matches   []Match
+	textWords  int
+	matches    []Match
+	matchSpans []hit
 	// settled holds, by watched sequence, the last line on which it needs no further try.
 	settled  []int64
 	lineBase int64
@@ -46,9 +49,10 @@ type Match struct {
 	// Words is the number of words that the pattern's own phrases cover.
 	Words int
 	// Fact is true if a fact matched, and not the text.
-	Fact  bool
-	seq   *sequence
-	spans [maxSteps]hit
+	Fact bool
+	// A match holds no pointer, which makes it cheap to sort. seq is its
+	// sequence's id, and spans is where its steps start in Scan.matchSpans.
+	seq, spans, start, captures int32
 }
 
 // Scan finds all phrases in text. Call Release when done.
@@ -80,8 +84,11 @@ func (s *Scan) Release() {
 }
 
 func (s *Scan) findHits() {
-	s.hits, s.firstHit = s.hits[:0], s.firstHit[:0]
+	s.hits, s.firstHit, s.firstWord = s.hits[:0], s.firstHit[:0], s.firstWord[:0]
 	for from := range s.words {
+		for len(s.firstWord) <= int(s.words[from].line) {
+			s.firstWord = append(s.firstWord, int32(from))
+		}
 		s.firstHit = append(s.firstHit, int32(len(s.hits)))
 		if from < s.textWords {
 			s.findShapes(int32(from))
@@ -99,7 +106,7 @@ func (s *Scan) follow(path uint64, from, at int32) {
 			return
 		}
 		hash = extend(path, hash)
-		node := s.ix.prefixes[hash]
+		node := s.ix.trie.find(hash)
 		if node.phrase != noPhrase {
 			s.hits = append(s.hits, hit{node.phrase, from, at + 1})
 		}
@@ -110,24 +117,31 @@ func (s *Scan) follow(path uint64, from, at int32) {
 }
 
 func (s *Scan) findShapes(at int32) {
-	w := s.words[at]
+	w := &s.words[at]
 	if w.numeric {
 		s.hits = append(s.hits, hit{shapeNumber, at, at + 1})
-	} else if length := VariableAt(s.text, int(w.start)); length > 0 {
-		to := at + 1
-		for int(to) < s.textWords && s.words[to].start < w.start+int32(length) {
-			to++
-		}
-		s.hits = append(s.hits, hit{shapeVariable, at, to})
+	} else if int(w.end) < len(s.text) && s.text[w.end] == '_' {
+		s.findVariable(at)
 	}
 	if w.start > 0 && s.text[w.start-1] != ' ' && unexpandedAt(s.text, int(w.start), int(w.end)) {
 		s.hits = append(s.hits, hit{shapeUnexpanded, at, at + 1})
 	}
 }
 
+func (s *Scan) findVariable(at int32) {
+	w := &s.words[at]
+	if length := VariableAt(s.text, int(w.start)); length > 0 {
+		to := at + 1
+		for int(to) < s.textWords && s.words[to].start < w.start+int32(length) {
+			to++
+		}
+		s.hits = append(s.hits, hit{shapeVariable, at, to})
+	}
+}
+
 // Matches lists the watched patterns that occur: each alternative at most once a line.
 func (s *Scan) Matches() []Match {
-	s.matches = s.matches[:0]
+	s.matches, s.matchSpans = s.matches[:0], s.matchSpans[:0]
 	for _, h := range s.hits {
 		line := s.lineBase + int64(s.words[h.from].line)
 		for _, seq := range s.ix.triggers[h.phrase] {
@@ -135,16 +149,23 @@ func (s *Scan) Matches() []Match {
 				continue
 			}
 			s.settled[seq.id] = line
-			match := Match{Tag: seq.tag, Line: int(s.words[s.spans[0].from].line), Fact: int(h.from) >= s.textWords, seq: seq, spans: s.spans}
-			for _, span := range s.spans[:len(seq.steps)] {
-				match.Words += int(span.to - span.from)
-			}
-			if s.hasAll(seq.also, s.words[h.from].line) {
-				s.matches = append(s.matches, match)
+			if spans := s.spans; s.hasAll(seq.also, s.words[h.from].line) {
+				s.addMatch(seq, spans[:len(seq.steps)])
 			}
 		}
 	}
 	return s.matches
+}
+
+func (s *Scan) addMatch(seq *sequence, spans []hit) {
+	from, first := len(s.matchSpans), spans[0].from
+	s.matchSpans = append(s.matchSpans, spans...)
+	match := Match{Tag: seq.tag, Line: int(s.words[first].line), Fact: int(first) >= s.textWords}
+	match.seq, match.spans, match.start, match.captures = int32(seq.id), int32(from), first, seq.captures
+	for _, span := range spans {
+		match.Words += int(span.to - span.from)
+	}
+	s.matches = append(s.matches, match)
 }
 
 // Has reports whether the pattern occurs anywhere.
@@ -159,9 +180,9 @@ func (s *Scan) Find(pattern Pattern, line, from int) int {
 func (s *Scan) find(pattern Pattern, hits []hit, from int32) int {
 	first := -1
 	for _, seq := range pattern.alternatives {
-		key, tried := seq.steps[seq.key].phrases, int32(-1)
+		key, tried := &seq.steps[seq.key].phrases, int32(-1)
 		for _, h := range hits {
-			if h.from < from || !contains(key, h.phrase) || s.words[h.from].line == tried || !s.matchAround(seq, h) {
+			if h.from < from || !key.has(h.phrase) || s.words[h.from].line == tried || !s.matchAround(seq, h) {
 				continue
 			}
 			if tried = s.words[h.from].line; s.hasAll(seq.also, tried) {
@@ -181,8 +202,8 @@ func (s *Scan) hasAll(sequences []*sequence, line int32) bool {
 	}
 	hits := s.hitsOn(line)
 	for _, seq := range sequences {
-		key := seq.steps[seq.key].phrases
-		if !slices.ContainsFunc(hits, func(h hit) bool { return contains(key, h.phrase) && s.matchAround(seq, h) }) {
+		key := &seq.steps[seq.key].phrases
+		if !slices.ContainsFunc(hits, func(h hit) bool { return key.has(h.phrase) && s.matchAround(seq, h) }) {
 			return false
 		}
 	}
@@ -193,24 +214,12 @@ func (s *Scan) hitsOn(line int32) []hit {
 	return s.hits[s.firstHit[s.firstWordOf(line)]:s.firstHit[s.firstWordOf(line+1)]]
 }
 
+// firstWordOf is the first word on or after a line.
 func (s *Scan) firstWordOf(line int32) int {
-	low, high := 0, len(s.words)
-	for low < high {
-		if middle := (low + high) / 2; s.words[middle].line < line {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	if int(line) >= len(s.firstWord) {
+		return len(s.words)
 	}
-	return low
-}
-
-func contains(sorted []int32, id int32) bool {
-	if id < sorted[0] || id > sorted[len(sorted)-1] {
-		return false
-	}
-	_, found := slices.BinarySearch(sorted, id)
-	return found
+	return int(s.firstWord[line])
 }
 
 // matchAround grows a match to both sides of its key step, and leaves it in s.spans.
@@ -228,7 +237,7 @@ func (s *Scan) matchRight(steps []step, i int) bool {
 		if !s.reaches(end, h.from, steps[i].gap) || s.tries > maxTries {
 			break
 		}
-		if contains(steps[i].phrases, h.phrase) {
+		if steps[i].phrases.has(h.phrase) {
 			s.spans[i] = h
 			if s.tries++; s.matchRight(steps, i+1) {
 				return true
@@ -251,7 +260,7 @@ func (s *Scan) matchLeft(steps []step, i int) bool {
 		if farthestEnd := h.from + longestPhrase; farthestEnd < start && !s.reaches(farthestEnd, start, gap) {
 			break
 		}
-		if h.to <= start && s.reaches(h.to, start, gap) && contains(steps[i].phrases, h.phrase) {
+		if h.to <= start && s.reaches(h.to, start, gap) && steps[i].phrases.has(h.phrase) {
 			s.spans[i] = h
 			if s.tries++; s.matchLeft(steps, i-1) {
 				return true

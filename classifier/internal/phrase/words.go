@@ -53,35 +53,32 @@ func isLower(b byte) bool { return b-'a' < 26 }
 func isDigit(b byte) bool { return b-'0' < 10 }
 func isAlnum(b byte) bool { return isLower(b|0x20) || isDigit(b) }
 
-// firstIdeograph starts the scripts that put no space between words. Each of their letters is a word.
+// firstIdeograph starts the scripts that put no space between words. Each of
+// their letters is a word, as is U+FFFD, the mark of a byte that could not be decoded.
 const firstIdeograph = 0x2e80
 
 // appendWords splits text into words.
 func appendWords(words []word, text string) []word {
 	var piece, line int32
 	for i := 0; i < len(text); {
-		b := text[i]
-		switch {
+		switch b := text[i]; {
+		case isAlnum(b) || b >= utf8.RuneSelf:
+			words = append(words, word{start: int32(i), piece: piece, line: line})
+			w := &words[len(words)-1]
+			if w.read(text); w.end > w.start {
+				i = int(w.end)
+				continue
+			}
+			_, size := utf8.DecodeRuneInString(text[i:])
+			words, i = words[:len(words)-1], i+size
+			continue
 		case b == '\n':
 			line++
 			piece++
-			i++
-		case b == ' ' || b == '\t':
-			if i > 0 && text[i-1] > ' ' {
-				piece++
-			}
-			i++
-		case b < utf8.RuneSelf && !isAlnum(b):
-			i++
-		default:
-			w := word{start: int32(i), piece: piece, line: line}
-			if w.read(text); int(w.end) == i {
-				_, size := utf8.DecodeRuneInString(text[i:])
-				i += size
-				continue
-			}
-			words, i = append(words, w), int(w.end)
+		case b <= ' ' && i > 0 && text[i-1] > ' ':
+			piece++
 		}
+		i++
 	}
 	return words
 }
@@ -89,29 +86,31 @@ func appendWords(words []word, text string) []word {
 // read takes the word that starts at w.start. It is empty if no letter or digit stands there.
 func (w *word) read(text string) {
 	start := int(w.start)
-	end, hash, previous, numeric := start, uint64(hashStart), uint64(0), true
+	end, hash, previous := start, uint64(hashStart), uint64(0)
+	for ; end < len(text) && isDigit(text[end]); end++ {
+		hash = (hash ^ uint64(text[end])) * hashPrime
+	}
+	digitsEnd := end
 	for end < len(text) {
 		b := text[end]
-		if b < utf8.RuneSelf {
-			if !isAlnum(b) || isUpper(b) && end > start && isLower(text[end-1]) {
-				break
-			}
+		if isLower(b) || isDigit(b) || isUpper(b) && (end == start || !isLower(text[end-1])) {
 			previous, hash = hash, (hash^uint64(b|0x20))*hashPrime
-			numeric = numeric && isDigit(b)
 			end++
 			continue
 		}
-		r, size := utf8.DecodeRuneInString(text[end:])
-		if !unicode.IsLetter(r) || r >= firstIdeograph && end > start {
+		if b < utf8.RuneSelf {
 			break
 		}
-		hash, numeric = (hash^uint64(unicode.ToLower(r)))*hashPrime, false
-		end += size
-		if r >= firstIdeograph {
+		r, size := utf8.DecodeRuneInString(text[end:])
+		if !unicode.IsLetter(r) && r != utf8.RuneError || r >= firstIdeograph && end > start {
+			break
+		}
+		hash = (hash ^ uint64(unicode.ToLower(r))) * hashPrime
+		if end += size; r >= firstIdeograph {
 			break
 		}
 	}
-	w.hash, w.end, w.numeric = hash, int32(end), numeric
+	w.hash, w.end, w.numeric = hash, int32(end), end == digitsEnd
 	if end-start > 3 && text[end-1]|0x20 == 's' && text[end-2]|0x20 != 's' {
 		w.singular = previous
 	}
@@ -143,13 +142,12 @@ func VariableAt(text string, at int) int {
 // a shell or client should have replaced: ~/, ${, $NAME/, %NAME% or {{.
 func unexpandedAt(text string, start, end int) bool {
 	before := strings.TrimSuffix(text[:start], ".")
-	if len(before) == 0 {
+	if len(before) < 2 && before != "$" && before != "%" {
 		return false
 	}
-	switch before[len(before)-1] {
+	switch last := len(before) - 1; before[last] {
 	case '/', '\\':
-		before = strings.TrimRight(before, `/\`)
-		return strings.HasSuffix(before, "~") && (len(before) == 1 || !isAlnum(before[len(before)-2]))
+		return before[last-1] == '~' && (last == 1 || !isAlnum(before[last-2]))
 	case '{':
 		return strings.HasSuffix(before, "${") || strings.HasSuffix(before, "{{")
 	case '$':

@@ -1,0 +1,69 @@
+package phrase
+
+import "slices"
+
+// A trie holds each phrase and each of its prefixes under the hash of its
+// words. It is an open-addressed table, since a Go map's look-up was a tenth
+// of a verdict's time.
+type trie struct {
+	nodes []node // the length is a power of two, and at most half are used
+	used  int
+}
+
+type node struct {
+	hash      uint64
+	phrase    int32
+	continues bool
+}
+
+// find gives the node of a hash, or the empty node where it would go.
+func (t *trie) find(hash uint64) *node {
+	mask := uint64(len(t.nodes) - 1)
+	for at := hash >> 32; ; at++ {
+		if n := &t.nodes[at&mask]; n.hash == hash || n.hash == 0 {
+			return n
+		}
+	}
+}
+
+func (t *trie) insert(hash uint64) *node {
+	if 2*t.used >= len(t.nodes) {
+		old := t.nodes
+		t.nodes = make([]node, 2*len(old))
+		for _, n := range old {
+			if n.hash != 0 {
+				*t.find(n.hash) = n
+			}
+		}
+	}
+	n := t.find(hash)
+	if n.hash == 0 {
+		n.hash = hash
+		t.used++
+	}
+	return n
+}
+
+// An idSet is a set of phrase ids, with a filter that settles most misses.
+type idSet struct {
+	filter [4]uint64
+	sorted []int32
+}
+
+func newIDSet(ids []int32) idSet {
+	slices.Sort(ids)
+	set := idSet{sorted: slices.Compact(ids)}
+	for _, id := range set.sorted {
+		set.filter[id>>6&3] |= 1 << (id & 63)
+	}
+	return set
+}
+
+func (s *idSet) has(id int32) bool {
+	return s.filter[id>>6&3]>>(id&63)&1 != 0 && s.search(id)
+}
+
+func (s *idSet) search(id int32) bool {
+	_, found := slices.BinarySearch(s.sorted, id)
+	return found
+}
