@@ -5,7 +5,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -40,7 +42,9 @@ func get(t *testing.T, url string) error {
 }
 
 func TestClassifyAgreesWithTheWire(t *testing.T) {
-	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
 	defer untrusted.Close()
 	missing := filepath.Join(t.TempDir(), "absent")
 	_, openErr := os.Open(missing)

@@ -80,7 +80,7 @@ type parser struct {
 }
 
 func compile(sources []source) (*ruleSet, error) {
-	p := parser{set: &ruleSet{index: phrase.NewIndex(factKeys...)}, names: map[string]position{}}
+	p := parser{set: &ruleSet{index: phrase.NewIndex(factKeys, nameLeads)}, names: map[string]position{}}
 	for _, src := range sources {
 		p.parse(src)
 	}

@@ -24,6 +24,8 @@ func TestWeighing(t *testing.T) {
 		"source in a trace is not the error":  {schema.Event{Stderr: "  File \"a.py\", line 2, in f\n    except ConnectionRefusedError:\nZeroDivisionError: division by zero"}, "MCPX_RUNTIME_CRASH"},
 		"the innermost cause beats a gateway": {schema.Event{HTTPStatus: 502, Message: `{"error":"child failed:\nError: Cannot find module \"zod\""}`}, missingModule},
 		"a port is no status":                 {schema.Event{Message: "lost track of localhost:4040 and :404"}, schema.UnknownUnclassified},
+		"a time is no status":                 {schema.Event{Message: "2026-01-05 10:00:00.401 [error] the flux is green"}, schema.UnknownUnclassified},
+		"a server's name is no cause":         {schema.Event{Message: "10:00:00 [memory] [error] MCP server \"postgres\" Connection failed: EOF"}, schema.Code("MCPX_STDIO_EXIT_BEFORE_INITIALIZE")},
 		"colour codes":                        {schema.Event{Stderr: "No \x1b[1;31mmodule\x1b[0m named 'httpx'"}, missingModule},
 		"escaped colour codes":                {schema.Event{Message: `No \u001b[31mmodule\u001b[0m named x`}, missingModule},
 		"a wrapped box":                       {schema.Event{Stderr: "╭───╮\n│ spawn uvx │\n│ ENOENT │\n╰───╯"}, schema.STDIOSpawnENOENT},
@@ -60,7 +62,7 @@ func TestSpecifics(t *testing.T) {
 		if step := got.FixSteps[0]; step.Type == schema.FixStepCommand && !reflect.DeepEqual(got.FixSteps, catalogSteps(got.Code)) {
 			command = step.Command
 		}
-		if !strings.Contains(got.Cause, want.cause) || command != want.command || got.Evidence != message {
+		if !strings.Contains(got.Cause, want.cause) || command != want.command || got.Evidence != strings.TrimPrefix(message, "12:00:01 ") {
 			t.Errorf("%s: got %+v, want %+v", message, got.Verdict, want)
 		}
 	}

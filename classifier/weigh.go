@@ -49,17 +49,15 @@ type finding struct {
 
 func (set *ruleSet) examine(event *schema.Event) *trial {
 	t := &trial{set: set, event: event}
-	text := clean(event.Message)
-	if text != "" {
-		t.messageLines = strings.Count(text, "\n") + 1
+	var text strings.Builder
+	text.Grow(len(event.Message) + 1 + len(event.Stderr))
+	if appendWithoutPrefixes(&text, clean(event.Message)); text.Len() > 0 {
+		text.WriteByte('\n')
+		t.messageLines = strings.Count(text.String(), "\n")
 	}
-	if stderr := clean(event.Stderr); text == "" {
-		text = stderr
-	} else if stderr != "" {
-		text += "\n" + stderr
-	}
+	appendWithoutPrefixes(&text, clean(event.Stderr))
 	var facts [12]phrase.Fact
-	t.scan = set.index.Scan(text, appendFacts(facts[:0], event))
+	t.scan = set.index.Scan(text.String(), appendFacts(facts[:0], event))
 	t.matches = t.scan.Matches()
 	// Heaviest first, so that the search can stop early. The rest of the order
 	// breaks ties by the evidence and the rule's name, never by the rule's place.
@@ -79,9 +77,13 @@ func appendFacts(facts []phrase.Fact, event *schema.Event) []phrase.Fact {
 			facts = append(facts, phrase.Fact{Key: key, Value: value})
 		}
 	}
+	relayed := strings.Contains(event.Message, relayMark)
+	if event.Transport == "" && (relayed || strings.Contains(event.Stderr, relayMark)) {
+		add("transport", "stdio")
+	}
 	add("transport", event.Transport)
 	add("phase", event.Phase)
-	if event.Stderr != "" {
+	if event.Stderr != "" || relayed {
 		add("stderr", "any")
 	}
 	if event.Survived {
@@ -236,10 +238,15 @@ func (t *trial) isWarning(m *phrase.Match) bool {
 }
 
 func (t *trial) findWarning(line int) int {
-	if t.scan.Find(t.set.warning, line, 0) < 0 || t.scan.Find(t.set.gaveUp, line, 0) >= 0 {
+	from := t.scan.Find(t.set.warning, line, 0)
+	if from < 0 || t.scan.Find(t.set.gaveUp, line, 0) >= 0 {
 		return -1
 	}
-	from := t.scan.Find(t.set.relay, line, 0) + 1
+	if strings.HasPrefix(t.scan.Line(line), "[info] ") { // clients log failures at this level too
+		from++
+	} else {
+		from = t.scan.Find(t.set.relay, line, 0) + 1
+	}
 	warning := t.scan.Find(t.set.warning, line, from)
 	if trouble := t.scan.Find(t.set.trouble, line, from); trouble >= 0 && trouble < warning {
 		return -1

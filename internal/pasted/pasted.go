@@ -86,7 +86,7 @@ func meantAsEvent(record eventfile.Record) bool {
 	switch {
 	case slices.ContainsFunc(ownFields, has):
 		return true
-	case record.Err != nil || slices.ContainsFunc(foreignFields, has):
+	case record.Err != nil || slices.ContainsFunc(foreignFields, has) || has("code") && fields["code"][0] != '"':
 		return false
 	}
 	return len(fields) == 0 || has("message") || has("errno") || record.Event.Code != ""

@@ -18,9 +18,10 @@ var shapes = map[string]int32{"@number": shapeNumber, "@variable": shapeVariable
 type Index struct {
 	trie trie
 	// triggers lists, by phrase, the watched sequences whose key step has it.
-	triggers [][]*sequence
-	watched  []*sequence
-	scans    sync.Pool
+	triggers  [][]*sequence
+	watched   []*sequence
+	nameLeads []string
+	scans     sync.Pool
 
 	// The rest is needed only until Finish.
 	factKeys  []string
@@ -33,8 +34,11 @@ type Index struct {
 }
 
 // NewIndex makes an empty index whose patterns may test the given facts as key=value.
-func NewIndex(factKeys ...string) *Index {
+// A quoted name that follows one of nameLeads matches nothing: its words say
+// what something is called, not what happened.
+func NewIndex(factKeys, nameLeads []string) *Index {
 	return &Index{
+		nameLeads:  nameLeads,
 		trie:       trie{nodes: make([]node, 1<<10)},
 		factKeys:   factKeys,
 		sets:       map[string]choice{},

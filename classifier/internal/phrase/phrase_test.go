@@ -35,6 +35,7 @@ func TestPatterns(t *testing.T) {
 		{"@unexpanded", "open ~/notes", ""},
 		{"@unexpanded", "in %APPDATA%", ""},
 		{"@unexpanded", `C:\PROGRA~1\notes costs $5`, miss},
+		{"memory error", `server "memory" error`, miss},
 		{"color=red", "", ""},
 		{"color=blue", "color=blue", miss},
 		{"spawn {x} ENOENT", "spawn /opt/my tool ENOENT", "/opt/my tool"},
@@ -43,7 +44,7 @@ func TestPatterns(t *testing.T) {
 		{"{x} is unknown", `error: "a b" is unknown`, "a b"},
 		{"sh .. {x} not found", "sh: 1: uvx: not found", "uvx"},
 	} {
-		ix := NewIndex("color")
+		ix := NewIndex([]string{"color"}, []string{"server "})
 		if err := ix.Define("key", "key | token"); err != nil {
 			t.Fatal(err)
 		}
@@ -68,7 +69,7 @@ func TestPatterns(t *testing.T) {
 }
 
 func TestAroundKeepsTheMatchOfALongLine(t *testing.T) {
-	ix := NewIndex()
+	ix := NewIndex(nil, nil)
 	pattern, _ := ix.Compile("needle")
 	ix.Watch(pattern, 0)
 	ix.Finish()

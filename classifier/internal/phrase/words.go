@@ -15,6 +15,7 @@ import (
 
 // A word is a run of letters and digits.
 type word struct {
+	// hash is 0 for a word that must match nothing.
 	hash uint64
 	// singular is the hash without a final s, or 0.
 	singular   uint64
@@ -51,6 +52,7 @@ func hashFact(key, value string) uint64 {
 func isUpper(b byte) bool { return b-'A' < 26 }
 func isLower(b byte) bool { return b-'a' < 26 }
 func isDigit(b byte) bool { return b-'0' < 10 }
+func isQuote(b byte) bool { return b == '"' || b == '\'' || b == '`' }
 func isAlnum(b byte) bool { return isLower(b|0x20) || isDigit(b) }
 
 // firstIdeograph starts the scripts that put no space between words. Each of

@@ -1,0 +1,89 @@
+package classifier
+
+import "strings"
+
+const (
+	// relayMark is how VS Code marks each line of a server's stderr.
+	relayMark = "[server stderr]"
+	// desktopTail ends most lines of Claude Desktop's logs.
+	desktopTail = " { metadata: undefined }"
+)
+
+// appendWithoutPrefixes appends text with each line's log prefix taken off: its
+// time, and the server's name beside a client's level. A server named "memory"
+// is no memory error, nor is the time 10:00:00.401 a status.
+func appendWithoutPrefixes(out *strings.Builder, text string) {
+	for line := range strings.Lines(text) {
+		if line[0]-'0' >= 10 && line[0] != '[' {
+			out.WriteString(line)
+			continue
+		}
+		level, rest := cutClientPrefix(cutTime(line))
+		out.WriteString(level)
+		out.WriteString(strings.Replace(rest, desktopTail, "", 1))
+	}
+}
+
+// cutTime takes off a leading date or time of day, in brackets or not.
+func cutTime(line string) string {
+	inner := strings.TrimPrefix(line, "[")
+	end, colons, spaces := 0, 0, 0
+	for ; end < len(inner); end++ {
+		b := inner[end]
+		if b == ':' {
+			colons++
+		} else if b == ' ' {
+			// Only a date is followed by more.
+			if spaces++; spaces > 1 || colons > 0 {
+				break
+			}
+		} else if b-'0' >= 10 && strings.IndexByte("-/.,+TZ", b) < 0 {
+			break
+		}
+	}
+	rest := inner[end:]
+	if len(inner) < len(line) {
+		rest = strings.TrimPrefix(rest, "]")
+	}
+	if colons < 2 || end < len("00:00:00") || strings.Count(inner[:end], ".") > 1 || !strings.HasPrefix(rest, " ") {
+		return line
+	}
+	return rest[1:]
+}
+
+// cutClientPrefix reads "[name] [level] " in either order, and keeps the level unless it is that of relayed stderr.
+func cutClientPrefix(line string) (level, rest string) {
+	first, afterFirst := cutBracket(line)
+	second, afterSecond := cutBracket(afterFirst)
+	switch {
+	case strings.HasPrefix(second, relayMark):
+		return "", afterSecond
+	case isClientLevel(first) && second != "":
+		return first, afterSecond
+	case isClientLevel(second):
+		return second, afterSecond
+	case isClientLevel(first) && (strings.HasPrefix(afterFirst, "user-") || strings.HasPrefix(afterFirst, "project-")):
+		if _, said, found := strings.Cut(afterFirst, ": "); found { // Cursor's name for the server
+			return first, said
+		}
+	}
+	return "", line
+}
+
+// cutBracket gives a leading "[…] " with its space.
+func cutBracket(line string) (bracket, rest string) {
+	const longest = 80
+	if strings.HasPrefix(line, "[") {
+		if end := strings.Index(line[:min(len(line), longest)], "] "); end > 0 {
+			return line[:end+2], line[end+2:]
+		}
+	}
+	return "", line
+}
+
+func isClientLevel(bracket string) bool {
+	return bracket == "[info] " || bracket == "[error] " || bracket == "[warn] " || bracket == "[warning] "
+}
+
+// nameLeads are the words after which clients quote a server's name.
+var nameLeads = []string{"erver ", "lient ", "client for ", "failed for ", "connect to ", "xtension "}
