@@ -49,7 +49,7 @@ then answers, or gets as far as another fault that has a name.`,
 			if err != nil {
 				return err
 			}
-			if err := f.print(cmd.OutOrStdout(), g.Output, results); err != nil {
+			if err := f.print(cmd.OutOrStdout(), g, results); err != nil {
 				return err
 			}
 			if slices.ContainsFunc(results, func(ended bus.FixEnded) bool { return ended.Outcome != fixer.OutcomeSuccess }) {
@@ -152,7 +152,11 @@ type fixJSON struct {
 	FailureMsg string `json:"failure_msg"`
 }
 
-func (f fixFlags) print(w io.Writer, format render.Format, results []bus.FixEnded) error {
+func (f fixFlags) print(w io.Writer, g *cli.Globals, results []bus.FixEnded) error {
+	format, command := g.Output, programName()+" fix "
+	if g.Data != "" {
+		command += "--data " + remedy.Quote(g.Data) + " "
+	}
 	rows := render.Rows{Header: []string{"id", "proxy", "server", "fixer_key", "mode", "outcome", "plan", "preview", "failure_msg"}}
 	values := []fixJSON{}
 	for _, e := range results {
@@ -170,13 +174,14 @@ func (f fixFlags) print(w io.Writer, format render.Format, results []bus.FixEnde
 	}
 	stories := make([]string, len(results))
 	for i, ended := range results {
-		stories[i] = tellFix(render.ScreenOf(w), ended)
+		stories[i] = tellFix(render.ScreenOf(w), command, ended)
 	}
 	_, err := io.WriteString(w, strings.Join(stories, "\n"))
 	return err
 }
 
-func tellFix(screen render.Screen, ended bus.FixEnded) string {
+// tellFix describes a result, and what to type next. Command is the start of that.
+func tellFix(screen render.Screen, command string, ended bus.FixEnded) string {
 	var story strings.Builder
 	say := func(label, text string) {
 		if text != "" {
@@ -196,7 +201,7 @@ func tellFix(screen render.Screen, ended bus.FixEnded) string {
 	}
 	say("why:", ended.FailureMsg)
 	say("next:", ended.Next)
-	again := "mcpx fix " + remedy.Quote(ended.Server) + " --proxy " + remedy.Quote(ended.Proxy)
+	again := command + remedy.Quote(ended.Server) + " --proxy " + remedy.Quote(ended.Proxy)
 	switch {
 	case ended.UndoOf != "":
 		say("fault:", string(ended.NextCode))
@@ -205,8 +210,8 @@ func tellFix(screen render.Screen, ended bus.FixEnded) string {
 	case ended.NextCode != "":
 		say("left:", string(ended.NextCode)+" lay behind this fault; see: "+again)
 	}
-	if len(ended.Changed) > 0 && ended.UndoOf == "" && !strings.HasSuffix(ended.Preview, remedy.Irreversible) && ended.Plan != "" && ended.FixerKey != remedy.SessionRestart {
-		say("undo:", "mcpx fix --undo "+remedy.Quote(ended.ID))
+	if remedy.Undoable(ended) {
+		say("undo:", command+"--undo "+remedy.Quote(ended.ID))
 	}
 	return story.String()
 }

@@ -26,11 +26,11 @@ func Diff(path string, before, after []byte, secrets []string) string {
 	if len(edits) == 0 {
 		return ""
 	}
-	oldLines, newLines := maskedLines(oldText, secrets), maskedLines(newText, secrets)
-	var diff strings.Builder
-	fmt.Fprintf(&diff, "--- %s\n+++ %s\n", path, path)
+	oldLines, newLines := maskedLines(oldText), maskedLines(newText)
+	diff := &diffWriter{secrets: secrets}
+	fmt.Fprintf(diff, "--- %s\n+++ %s\n", path, path)
 	for _, hunk := range hunks(lineChanges(oldText, edits)) {
-		writeHunk(&diff, hunk, oldLines, newLines)
+		diff.hunk(hunk, oldLines, newLines)
 	}
 	return diff.String()
 }
@@ -66,7 +66,12 @@ func hunks(changes []lineChange) (grouped [][]lineChange) {
 	return grouped
 }
 
-func writeHunk(diff *strings.Builder, hunk []lineChange, oldLines, newLines []string) {
+type diffWriter struct {
+	strings.Builder
+	secrets []string
+}
+
+func (diff *diffWriter) hunk(hunk []lineChange, oldLines, newLines []string) {
 	first, last := hunk[0], hunk[len(hunk)-1]
 	lead, trail := min(contextLines, first.oldStart), min(contextLines, len(oldLines)-last.oldEnd)
 	fmt.Fprintf(diff, "@@ -%d,%d +%d,%d @@\n",
@@ -79,18 +84,18 @@ func writeHunk(diff *strings.Builder, hunk []lineChange, oldLines, newLines []st
 		if len(removed) > 0 && len(added) > 0 {
 			focus = commonPrefix(removed[0], added[0])
 		}
-		writeLines(diff, " ", oldLines[at:change.oldStart], 0)
-		writeLines(diff, "-", removed, focus)
-		writeLines(diff, "+", added, focus)
+		diff.lines(" ", oldLines[at:change.oldStart], 0)
+		diff.lines("-", removed, focus)
+		diff.lines("+", added, focus)
 		at = change.oldEnd
 	}
-	writeLines(diff, " ", oldLines[at:at+trail], 0)
+	diff.lines(" ", oldLines[at:at+trail], 0)
 }
 
-// writeLines cuts a long line to the part around focus.
-func writeLines(diff *strings.Builder, mark string, lines []string, focus int) {
+// lines cuts a long line to the part around focus.
+func (diff *diffWriter) lines(mark string, lines []string, focus int) {
 	for _, line := range lines {
-		if len(line) > maxLineBytes {
+		if line = scrub(strings.TrimSuffix(line, "\r"), diff.secrets); len(line) > maxLineBytes {
 			start := max(0, min(focus-maxLineBytes/4, len(line)-maxLineBytes))
 			line = "…" + strings.ToValidUTF8(line[start:start+maxLineBytes], "") + "…"
 		}

@@ -25,19 +25,22 @@ var (
 	commentPair = regexp.MustCompile(`[:=]\s*["'].*`)
 )
 
-// maskedLines has as many lines as text, with its secrets masked.
-func maskedLines(text string, secrets []string) []string {
-	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < minSecret })
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+// maskedLines has as many lines as text, with the values masked that are secret by their place.
+func maskedLines(text string) []string {
 	lines := make([]string, countLines(text))
 	copy(lines, strings.Split(maskValues(text), "\n"))
-	for i, line := range lines {
-		for _, secret := range secrets {
+	return lines
+}
+
+// scrub masks what is secret by its value.
+func scrub(line string, secrets []string) string {
+	longestFirst := slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range longestFirst {
+		if len(secret) >= minSecret {
 			line = strings.ReplaceAll(line, secret, "<set>")
 		}
-		lines[i] = schema.Redact(strings.TrimSuffix(line, "\r"))
 	}
-	return lines
+	return schema.Redact(line)
 }
 
 // masker follows just enough of a config's structure to know which values are

@@ -63,6 +63,11 @@ func (e *Engine) fix(ctx context.Context, r Remedy, req fixer.FixRequest) (resul
 	if req.Proxy, err = e.proxyOf(req); err != nil {
 		return blocked(err), nil
 	}
+	if r.Possible != nil && req.Asker == AskerDoctor {
+		if c, err := e.find(req); err == nil && r.Possible(c) != nil {
+			return blocked(r.Possible(c)), nil
+		}
+	}
 	if req.Mode == fixer.ModeExecute {
 		unlock, err := e.lock(ctx, req)
 		if err != nil {

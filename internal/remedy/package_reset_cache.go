@@ -32,7 +32,7 @@ func resetCache(_ context.Context, c Case) (Plan, error) {
 			return Plan{Summary: "have uv drop " + name + " from its cache", steps: []step{run(launch, uv, "cache", "clean", name)}}, nil
 		}
 	}
-	return Plan{}, needsYou("the server's output names no entry of the package cache %s; %s", c.npmCache(), c.manualStep())
+	return Plan{}, needsYou("the server's output names no entry of the package cache %s. %s", c.npmCache(), c.manualStep())
 }
 
 // brokenNpxEntry takes only sixteen hex digits from the server's output. The

@@ -34,8 +34,8 @@ type Case struct {
 	raw schema.Event
 }
 
-// Irreversible is the last line of the preview of a plan that runs a program.
-const Irreversible = "This cannot be undone."
+// irreversible is the last line of the preview of a plan that runs a program.
+const irreversible = "This cannot be undone."
 
 // Plan is a repair as data.
 type Plan struct {
@@ -57,7 +57,7 @@ type Plan struct {
 // Rewrite plans to give the config file this content.
 func (c Case) Rewrite(summary string, content []byte) (Plan, error) {
 	if bytes.Equal(content, c.Content) {
-		return Plan{}, needsYou("the config already is as this fix would make it; %s", c.manualStep())
+		return Plan{}, needsYou("the config already is as this fix would make it. %s", c.manualStep())
 	}
 	return Plan{Summary: summary, steps: []step{write(c.File.Path, c.Content, content)}}, nil
 }
@@ -66,7 +66,7 @@ func (c Case) Rewrite(summary string, content []byte) (Plan, error) {
 func (c Case) Edit(summary string, changes ...clientconfig.Change) (Plan, error) {
 	content, err := c.Entry.Edit(c.Content, changes...)
 	if errors.Is(err, clientconfig.ErrUnsupported) {
-		return Plan{}, needsYou("mcpx would %s, but %v; %s", summary, err, c.manualStep())
+		return Plan{}, needsYou("mcpx would %s, but %s has no setting for that. %s", summary, clientconfig.Title(c.Entry.Client), c.manualStep())
 	} else if err != nil {
 		return Plan{}, needsYou("%s in %s yourself, as mcpx cannot edit it: %v", summary, c.File.Path, err)
 	}
@@ -109,7 +109,7 @@ func (p Plan) preview(secrets []string) string {
 		}
 	}
 	if !p.undoable() {
-		lines = append(lines, Irreversible)
+		lines = append(lines, irreversible)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -23,6 +22,9 @@ type Remedy struct {
 	Key string
 	// Plan says what would repair the case. Its error is the step that a person must take instead.
 	Plan func(context.Context, Case) (Plan, error)
+	// Possible, if set, says from the config alone why there can be no plan.
+	// It spares the doctor, which has just probed, a second long wait.
+	Possible func(Case) error
 	// Explicit keeps the remedy from healing and from fixes in bulk.
 	Explicit bool
 	// Answer takes Plan's place in a remedy that changes nothing.
@@ -78,11 +80,14 @@ func OnlyOnRequest(key string) bool { return remedies[key].Explicit && remedies[
 func ManualStep(code schema.Code, steps []schema.FixStep) string {
 	entry, _ := schema.Get(code)
 	for _, step := range slices.Concat(steps, entry.FixSteps) {
-		if step.Type != schema.FixStepButton {
-			return strings.TrimSuffix(step.Label+": "+step.Command+step.URL, ": ")
+		switch step.Type {
+		case schema.FixStepCommand:
+			return step.Label + ": " + step.Command
+		case schema.FixStepLink:
+			return step.Label
 		}
 	}
-	return "see 'mcpx explain " + string(code) + "'"
+	return "See 'mcpx explain " + string(code) + "'"
 }
 
 // Quote writes a name for a command line that a person will paste.

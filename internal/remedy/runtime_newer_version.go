@@ -34,7 +34,7 @@ func newerRuntime(ctx context.Context, c Case) (Plan, error) {
 	}
 	family := runtimeName.FindStringSubmatch(name)
 	if family == nil {
-		return Plan{}, needsYou("mcpx cannot tell which runtime %s uses; %s", c.Entry.Command, c.manualStep())
+		return Plan{}, needsYou("mcpx cannot tell which runtime %s uses. %s", c.Entry.Command, c.manualStep())
 	}
 	// A script looks its interpreter up by name, while a command can be any version's.
 	pattern := name

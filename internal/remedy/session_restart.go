@@ -20,7 +20,7 @@ func tryAgain(req fixer.FixRequest, c Case) fixer.FixResult {
 	case req.Mode == fixer.ModeExecute && req.Asker == AskerService:
 		result.Outcome, result.FailureMsg = fixer.OutcomeFailed, "a new session fails too: "+c.Fault.Cause
 	default:
-		result.Outcome, result.FailureMsg = fixer.OutcomeBlocked, "a new session fails too. "+c.Fault.Cause+" Next: "+c.manualStep()
+		result.Outcome, result.FailureMsg = fixer.OutcomeBlocked, "a new session fails too. "+c.manualStep()
 	}
 	return result
 }

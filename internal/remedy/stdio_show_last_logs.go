@@ -23,7 +23,7 @@ func showLastLogs(req fixer.FixRequest, c Case) fixer.FixResult {
 	}
 	// Logs are no repair: who wanted one is told what to do instead.
 	if !c.works() && (req.Mode == fixer.ModeExecute || req.Chosen) {
-		return fixer.FixResult{Outcome: fixer.OutcomeBlocked, Preview: logs, FailureMsg: "mcpx can only show the server's output. Next: " + c.manualStep()}
+		return fixer.FixResult{Outcome: fixer.OutcomeBlocked, Preview: logs, FailureMsg: "mcpx can only show the server's output. " + c.manualStep()}
 	}
 	return fixer.FixResult{Outcome: fixer.OutcomeSuccess, Preview: logs}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/fixer"
+	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 	"github.com/mcpx-diag/mcpx/internal/fileedit"
 	"github.com/mcpx-diag/mcpx/internal/fixbus"
@@ -23,6 +24,12 @@ func (e *Engine) Done(id string) (*Record, bool) {
 		return nil, false
 	}
 	return records[at], true
+}
+
+// Undoable reports whether a result is that of a remedy whose changes can be taken back.
+func Undoable(ended bus.FixEnded) bool {
+	return remedies[ended.FixerKey].Plan != nil && ended.Plan != "" && len(ended.Changed) > 0 &&
+		ended.UndoOf == "" && !strings.HasSuffix(ended.Preview, irreversible)
 }
 
 func (e *Engine) undo(ctx context.Context, req fixer.FixRequest) (fixer.FixResult, error) {

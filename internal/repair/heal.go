@@ -108,7 +108,7 @@ func (r *Repairer) withoutFixing(row view.Server, h *healing) (outcome, text str
 	case len(undoable(row.Code)) > 0:
 		return "", ""
 	case slices.Equal(fixer.KeysFor(row.Code), []string{remedy.SessionRestart}) && row.Code.Domain() == "STDIO":
-		return NoProcess, "the server ends as soon as it starts, so there is none to restart. " + advice(row.Code, row)
+		return NoProcess, "the server ends as soon as it starts, so there is none to restart. " + remedy.ManualStep(row.Code, row.FixSteps)
 	case slices.ContainsFunc(fixer.KeysFor(row.Code), remedy.OnlyOnRequest):
 		return NeedsYou, "its fix takes an explicit request; preview it with: mcpx fix " + remedy.Quote(row.Server) + " --proxy " + remedy.Quote(row.Proxy)
 	}
@@ -173,7 +173,7 @@ func (r *Repairer) fixInBulk(ctx context.Context, row view.Server, key, mode str
 	asked := bus.FixAsked{ID: bus.NewID(), Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerBulk, FixerKey: key, Code: row.Code, Mode: mode}
 	automatic := remedy.Automatic(row.Code)
 	if len(automatic) == 0 || key != "" && !slices.Contains(automatic, key) {
-		return r.answer(ctx, fixbus.Ending(asked, fixer.OutcomeBlocked, "no fixer repairs this in bulk. "+advice(row.Code, row)))
+		return r.answer(ctx, byHand(asked, row, "no fixer repairs "+string(row.Code)+" in bulk"))
 	}
 	asked.ID, asked.FixerKey = "", cmp.Or(key, automatic[0])
 	return r.FixPatiently(ctx, asked)

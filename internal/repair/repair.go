@@ -40,9 +40,6 @@ func New(p *service.Pipeline) (*Repairer, error) {
 
 // Server finds the one server of that name. Proxy may be empty.
 func (r *Repairer) Server(ctx context.Context, proxy, name string) (view.Server, error) {
-	if err := schema.CheckName(name); err != nil {
-		return view.Server{}, fmt.Errorf("the server's name: %w", err)
-	}
 	if err := r.pipeline.Settle(ctx); err != nil {
 		return view.Server{}, err
 	}
@@ -54,6 +51,11 @@ func (r *Repairer) Server(ctx context.Context, proxy, name string) (view.Server,
 func (r *Repairer) Fix(ctx context.Context, asked bus.FixAsked) (bus.FixEnded, error) {
 	asked.ID = cmp.Or(asked.ID, bus.NewID())
 	ended, err := r.route(ctx, asked)
+	// The fixer was chosen for the code on record, and its probe has found another.
+	if chosen := asked.FixerKey == "" && asked.UndoOf == ""; err == nil && chosen && ended.Outcome == fixer.OutcomeBlocked && ended.Code != asked.Code {
+		asked.ID, asked.Code = bus.NewID(), ended.Code
+		ended, err = r.route(ctx, asked)
+	}
 	if err != nil {
 		return ended, err
 	}
@@ -77,7 +79,7 @@ func (r *Repairer) route(ctx context.Context, asked bus.FixAsked) (bus.FixEnded,
 		return bus.FixEnded{}, err
 	case r.pipeline.Embedded:
 		return r.answer(ctx, fixbus.Ending(asked, fixer.OutcomeBlocked,
-			"no host can serve this request: that takes the process that holds the server, and a running 'mcpx serve' to reach it"))
+			"no fixer for this server can be reached; if it is in a config file of this machine, run 'mcpx doctor' first, and else start 'mcpx serve', through which its proxy or wrapper is asked"))
 	}
 	return fixbus.Ask(ctx, b, asked)
 }
@@ -86,13 +88,15 @@ func (r *Repairer) route(ctx context.Context, asked bus.FixAsked) (bus.FixEnded,
 func (r *Repairer) withoutFixer(ctx context.Context, asked bus.FixAsked) bus.FixEnded {
 	row, _ := r.Server(ctx, asked.Proxy, asked.Server) // the catalog's steps will do without it
 	switch {
+	case asked.Code != "" && asked.Code != row.Code:
+		return byHand(asked, view.Server{}, "no fixer can repair "+string(asked.Code))
 	case asked.Code != "":
-		return fixbus.Ending(asked, fixer.OutcomeBlocked, "no fixer can repair "+string(asked.Code)+". "+advice(asked.Code, row))
+		return byHand(asked, row, "no fixer can repair "+string(asked.Code))
 	case row.Status != schema.StatusHealthy:
 		return fixbus.Ending(asked, fixer.OutcomeBlocked, "the server is "+string(cmp.Or(row.Status, schema.StatusUnknown))+", with no failure to repair")
 	}
 	ended := fixbus.Ending(asked, fixer.OutcomeSuccess, "")
-	ended.Preview = "nothing to repair: the server was healthy when last seen"
+	ended.Preview = "nothing to repair: the server was healthy when last seen; 'mcpx doctor' looks again"
 	return ended
 }
 
@@ -100,8 +104,11 @@ func (r *Repairer) answer(ctx context.Context, ended bus.FixEnded) (bus.FixEnded
 	return ended, fixbus.Answer(ctx, r.pipeline.Bus, ended)
 }
 
-func advice(code schema.Code, row view.Server) string {
-	return strings.TrimSpace(row.Cause + " Next: " + remedy.ManualStep(code, row.FixSteps))
+// byHand is the result that leaves a fault to a person.
+func byHand(asked bus.FixAsked, row view.Server, why string) bus.FixEnded {
+	ended := fixbus.Ending(asked, fixer.OutcomeBlocked, why+". "+remedy.ManualStep(asked.Code, row.FixSteps))
+	ended.Preview = row.Cause
+	return ended
 }
 
 // FixPatiently is Fix, asked anew a few times while the answer is "too soon".
