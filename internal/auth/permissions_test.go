@@ -77,7 +77,7 @@ func TestEachRoleIsRefusedAllElseOnNATS(t *testing.T) {
 		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.proxy-edge.mcpx.fix.request.a.>":   "edge reader op owner",
 		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.proxy-edge.mcpx.fix.request.b.>":   "reader op owner",
 		"pub $JS.API.CONSUMER.MSG.NEXT.MCPX_RAW." + bus.ClassifierConsumer:          "",
-		"pub $JS.API.CONSUMER.DELETE.MCPX_EVENTS." + bus.FixerConsumer:              "",
+		"pub $JS.API.CONSUMER.DELETE.MCPX_RAW." + bus.ClassifierConsumer:            "",
 		"pub $JS.ACK.MCPX_RAW." + bus.ClassifierConsumer + ".1.1.1.1700000000000.0": "",
 
 		"sub mcpx.fix.request.a.>": "edge reader op owner",

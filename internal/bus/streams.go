@@ -194,11 +194,9 @@ func (b *Bus) stream(ctx context.Context, name string) (jetstream.Stream, error)
 // The service's own durable consumers.
 const (
 	ClassifierConsumer = "mcpx-classifier"
-	FixerConsumer      = "mcpx-fixer"
 )
 
 // StageConsumers lists them by stream, so that other credentials can be kept away from them.
 var StageConsumers = map[string][]string{
-	RawStream:   {ClassifierConsumer},
-	EventStream: {FixerConsumer},
+	RawStream: {ClassifierConsumer},
 }

@@ -14,7 +14,7 @@ type Screen struct {
 	Width int
 	// Height is in lines, or 0 if it is not known.
 	Height int
-	Color bool
+	Color  bool
 }
 
 // ScreenOf looks at w. Only a terminal has a width and colours.
