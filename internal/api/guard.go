@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -59,4 +60,14 @@ func (s *Server) ownOrigin(origin string, r *http.Request) bool {
 
 func hostName(hostPort string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostPort}).Hostname()), ".")
+}
+
+// CheckHosts refuses what would never match as one of Config.AllowedHosts.
+func CheckHosts(hosts []string) error {
+	for _, host := range hosts {
+		if hostName(host) == "" || strings.ContainsAny(host, "/*@ ") {
+			return fmt.Errorf("--allowed-hosts takes exact names, such as mcpx.example.com or mcpx.example.com:8443, not %q", host)
+		}
+	}
+	return nil
 }
