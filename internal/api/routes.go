@@ -52,7 +52,7 @@ func (s *Server) routes() []route {
 
 		{get, "/api/v1/servers", readers, filtered, list(statePage, s.Reader.Servers)},
 		{get, "/api/v1/connections", readers, filtered, list(statePage, s.connections)},
-		{get, "/api/v1/reliability", readers, filtered, list(statePage, s.Reader.Reliability)},
+		{get, "/api/v1/reliability", readers, filtered, list(historyPage, s.Reader.Reliability)},
 		{get, "/api/v1/outages", readers, slices.Concat(filtered, []string{"members"}), s.outages},
 		{get, "/api/v1/codes", readers, filtered, list(statePage, s.Reader.Codes)},
 		{get, "/api/v1/fixers", readers, filtered, list(statePage, s.Reader.FixerRates)},

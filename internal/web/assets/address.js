@@ -42,7 +42,7 @@ const hour = 60 * minute;
 export const ranges = new Map([
   ["1h", [minute, 60]],
   ["6h", [5 * minute, 72]],
-  ["24h", [30 * minute, 48]],
+  ["24h", [hour, 24]],
   ["7d", [3 * hour, 56]],
   ["30d", [12 * hour, 60]],
 ]);

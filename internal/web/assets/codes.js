@@ -5,7 +5,7 @@ import { catalog, get } from "./api.js";
 import { h } from "./dom.js";
 import { fixSteps } from "./fix.js";
 import { plural } from "./format.js";
-import { ago, badge, card, chips, codeLink, empty, facts, heading, outsideLink, searchBox, statusPill } from "./parts.js";
+import { ago, badge, card, chips, codeLink, empty, facts, heading, outsideLink, prose, searchBox, statusPill } from "./parts.js";
 
 /** @type {View} */
 export async function codes(params) {
@@ -37,7 +37,7 @@ function entryItem(entry, count, open) {
   const seen = count && [`${plural(count.count, "time")} on ${plural(count.servers, "server")}, last `, ago(count.last_seen), " · ",
     h("a", { href: address({ view: "incidents", code: entry.code }) }, "Incidents")];
   return h("details.entry", { open, "data-key": `${entry.code} ${open}` },
-    h("summary", {}, h("code", {}, entry.code), h("span", {}, entry.user_message),
+    h("summary", {}, h("code", {}, entry.code), h("span", {}, prose(entry.user_message)),
       h("span.tags", {}, entry.deprecated && badge("plain", "deprecated"), count && badge("warn", `seen ${plural(count.count, "time")}`))),
     h("div.body", {},
       fixSteps(entry.fix_steps),

@@ -3,10 +3,12 @@
 import { refresh, serverAddress } from "./address.js";
 import { explain, post, Refusal } from "./api.js";
 import { byId, h, patch } from "./dom.js";
-import { badge, codeLink, command, outsideLink } from "./parts.js";
+import { badge, codeLink, command, outsideLink, prose } from "./parts.js";
 
 /** Its preview is all that it does. */
 const showLogs = "stdio_show_last_logs";
+/** What a row's button says where "Fix" would promise too much. */
+const verbs = new Map([["session_restart", "Restart"], ["oauth_reauth", "Sign in"]]);
 const longestWaitSeconds = 3;
 
 /** @param {Session} session */
@@ -19,7 +21,8 @@ export function quickFix(server, session) {
   if (!step || !mayFix(session)) {
     return h("a.button.small", { href: serverAddress(server), "aria-label": `Steps for ${server.server}` }, "Steps");
   }
-  return h("button.small.primary", { onclick: () => openFix(server, step), title: step.label, "aria-label": `Fix ${server.server}` }, "Fix");
+  const verb = verbs.get(step.fixer_key ?? "") ?? "Fix";
+  return h("button.small.primary", { onclick: () => openFix(server, step), title: step.label, "aria-label": `${verb}: ${server.server}` }, verb);
 }
 
 /**
@@ -30,8 +33,8 @@ export function quickFix(server, session) {
 export function fixSteps(steps, server, session) {
   return h("ol.steps", {}, steps.map((step) => {
     if (step.type === "link") return h("li", {}, outsideLink(step.url ?? "", step.label));
-    if (step.type === "command") return h("li", {}, h("span", {}, step.label), command(step.command ?? ""));
-    const label = h("span", {}, step.label, " ", step.destructive && badge("bad", "cannot be undone"));
+    if (step.type === "command") return h("li", {}, h("span", {}, prose(step.label)), command(step.command ?? ""));
+    const label = h("span", {}, prose(step.label), " ", step.destructive && badge("bad", "cannot be undone"));
     if (!server || !session) return h("li", {}, h("div.step", {}, label, badge("info", step.fixer_key ?? "", "The key of the fixer that does this")));
     const readsOnly = step.fixer_key === showLogs;
     const attributes = { onclick: () => openFix(server, step), disabled: !mayFix(session), title: mayFix(session) ? undefined : "Only an operator can ask for fixes." };
@@ -60,7 +63,7 @@ async function ask(request) {
     try {
       return (await post("diagnostics/fix", request)).data;
     } catch (error) {
-      // A quick click after the preview comes too soon for the fixer; nothing ran.
+      // Another fix of this server came just before, and nothing ran.
       if (!(error instanceof Refusal) || error.status !== 429 || error.retryAfterSeconds > longestWaitSeconds || tries === 3) throw error;
       const pause = error.retryAfterSeconds * 1000;
       await new Promise((resolve) => setTimeout(resolve, pause));
@@ -81,7 +84,7 @@ function openDialog(title, request, destructive) {
     if (own !== turn) return;
     dialog.dataset.phase = phase;
     patch(dialog, [
-      h("header", {}, h("h2", { id: "dialog-title" }, title), h("p.soft", {}, `${request.server} on ${request.proxy}`)),
+      h("header", {}, h("h2", { id: "dialog-title" }, prose(title)), h("p.soft", {}, `${request.server} on ${request.proxy}`)),
       h("div.body", { "aria-live": "polite" }, body),
       h("footer", {}, h("button", { onclick: () => dialog.close(), "data-key": "close" }, "Close"), action),
     ]);
@@ -126,9 +129,9 @@ function outcome(fix) {
   const [tone, verdict] = fix.outcome === "success" ? ["good", fix.undo_of ? "Undone." : fix.next_code ? "This fault is gone, and another shows:" : "Fixed."]
     : fix.outcome === "blocked" ? ["warn", "Not run."] : ["bad", "It did not work."];
   return [
-    h(`p.banner.${tone}`, {}, h("strong", {}, verdict), " ", fix.failure_msg, " ", codeLink(fix.next_code)),
+    h(`p.banner.${tone}`, {}, h("strong", {}, verdict), " ", prose(fix.failure_msg), " ", codeLink(fix.next_code)),
     fix.changed && h("ul.changes", {}, fix.changed.map((line) => h("li", {}, line))),
-    fix.next && h("p", {}, h("strong", {}, "Next: "), fix.next),
+    fix.next && h("p", {}, h("strong", {}, "Next: "), prose(fix.next)),
   ];
 }
 

@@ -7,8 +7,8 @@ import { h } from "./dom.js";
 import { quickFix } from "./fix.js";
 import { age, moment, number, percent, plural } from "./format.js";
 import {
-  ago, banner, card, chips, codeLink, command, empty, flags, heading, keyOf, pager, rangePicker, searchBox,
-  serverLink, statusLabels, statusPill,
+  ago, banner, card, chips, codeLink, command, empty, flags, heading, keyOf, pager, prose, rangePicker,
+  searchBox, serverLink, statusLabels, statusPill,
 } from "./parts.js";
 
 /** @type {Status[]} */
@@ -35,7 +35,9 @@ export async function fleet(params, session) {
   const broken = failing + needsUser + degraded;
   const stale = proxies.filter(({ state }) => state === "stale");
   const recordOf = new Map(records.map((record) => [keyOf(record), record]));
-  const rows = servers.rows.map((server) => serverRow(server, recordOf.get(keyOf(server)), stretch, session));
+  // A flapping server is worth a look also while it is up.
+  const calm = (/** @type {Server} */ { code, flapping }) => Number(!code && !flapping);
+  const rows = servers.rows.sort((a, b) => calm(a) - calm(b)).map((server) => serverRow(server, recordOf.get(keyOf(server)), stretch, session));
   return {
     title: broken ? `(${number(broken)}) Fleet` : "Fleet",
     content: [
@@ -86,8 +88,8 @@ function outageCard({ code, cause, since, count, servers }) {
   return h("section.outage", {},
     h("a.count", { href: changed({ code }), title: "List the servers with this code" }, h("b", {}, number(count)), "servers"),
     h("div", {},
-      h("h2", { title: cause }, cause || code),
-      h("p.soft", {}, "One cause for ", ago(since, ""), " · ", codeLink(code)),
+      h("h2", { title: cause }, prose(cause || code)),
+      h("p.soft.tags", {}, h("span", {}, "One cause, since ", moment(since), " (", ago(since, ""), ")"), codeLink(code)),
       h("p.members", {}, names, count > names.length && h("a", { href: changed({ code }) }, `+${number(count - names.length)} more`))));
 }
 
@@ -105,7 +107,7 @@ function serverRow(server, record, stretch, session) {
   return h(`tr.${server.stale ? "stale" : ""}`, { "data-key": keyOf(server), "data-status": status },
     h("td.state", {}, statusPill(status)),
     h("td.who", {}, serverLink(server), h("a.proxy", { href: changed({ proxy }), title: `List the servers of ${proxy}` }, proxy)),
-    h("td.why", {}, code && h("div.cause", { title: cause }, cause), h("div.tags", {}, codeLink(code), flags(server))),
+    h("td.why", {}, code && h("div.cause", { title: cause }, prose(cause)), h("div.tags", {}, codeLink(code), flags(server))),
     h("td.since", {}, since && [ago(since, ""), h("small", {}, moment(since))]),
     h("td.history", {}, record && h("div", {}, strip(record, stretch), h("small", {}, status !== "unknown" && percent(record.availability)))),
     h("td.action", {}, quickFix(server, session)));

@@ -48,6 +48,11 @@ function healingBadge({ phase, attempts, last_error, safe_profile }) {
   return badge("info", phase === "waiting" ? "healing soon" : "healing", title);
 }
 
+/** A sentence, with what it quotes in backticks set as code. @param {string | undefined} text */
+export function prose(text = "") {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code.quoted", {}, part) : part));
+}
+
 /** @param {string | undefined} code */
 export function codeLink(code) {
   return code && h("a.code", { href: address({ view: "codes", code }) }, code);

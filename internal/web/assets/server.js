@@ -7,7 +7,7 @@ import { h, toast } from "./dom.js";
 import { fixSteps, mayFix } from "./fix.js";
 import { duration, moment, number, percent } from "./format.js";
 import { incidentTable } from "./incidents.js";
-import { ago, badge, banner, card, codeLink, empty, facts, flags, heading, rangePicker, statusPill } from "./parts.js";
+import { ago, badge, banner, card, codeLink, empty, facts, flags, heading, prose, rangePicker, statusPill } from "./parts.js";
 import { timeline } from "./timeline.js";
 
 const eventsShown = 100;
@@ -51,9 +51,9 @@ export async function serverPage(params, session) {
 /** @param {Server} server @param {CatalogEntry | undefined} entry */
 function diagnosis({ code, cause, confidence, evidence, last_error, since }, entry) {
   return card("Why", since && h("small", {}, `Since ${moment(since)}, `, ago(since)), h("div.body", {},
-    h("p.lead", {}, cause || entry?.user_message),
+    h("p.lead", {}, prose(cause || entry?.user_message)),
     h("div.tags", {}, codeLink(code), confidence === "low" && badge("warn", "low confidence", "The evidence fits other causes too.")),
-    cause && entry && entry.user_message !== cause && h("p.soft", {}, entry.user_message),
+    cause && entry && entry.user_message !== cause && h("p.soft", {}, prose(entry.user_message)),
     evidence && [h("h3", {}, "Evidence"), h("pre.evidence", {}, evidence)],
     last_error && last_error !== evidence && [h("h3", {}, "Last error"), h("pre", { tabindex: 0 }, last_error)]));
 }

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { canUndo, diff, mayFix, openUndo } from "./fix.js";
 import { exact, moment, number } from "./format.js";
-import { badge, codeLink, empty, facts } from "./parts.js";
+import { badge, codeLink, empty, facts, prose } from "./parts.js";
 
 /** @typedef {{time: string, event: ServerEvent, repeats: number} | {time: string, fix: Fix}} Entry */
 
@@ -61,7 +61,7 @@ function eventItem(event, repeats) {
     event.stderr && [h("h3", {}, "The server's last output"), h("pre", { tabindex: 0 }, event.stderr)],
   ];
   // Keyed by its latest id, an open entry would close with every new repeat.
-  return item(repeats > 1 ? `${event.kind} ${event.code}` : event.id, tone, event.time, [text, " ", repeats > 1 && badge("plain", `×${number(repeats)}`)], body);
+  return item(repeats > 1 ? `${event.kind} ${event.code}` : event.id, tone, event.time, [prose(text), " ", repeats > 1 && badge("plain", `×${number(repeats)}`)], body);
 }
 
 /** @param {Fix} fix */
