@@ -41,11 +41,12 @@ func Trim(ctx context.Context, b *bus.Bus, store *Store, limits Retention) error
 	}
 	t := trimming{bus: b, store: store, logID: stream.ID}
 	// A checkpoint builds on the one before it, which an earlier call may just have logged.
-	if err := t.awaitCheckpoints(ctx); err != nil {
+	last, err := t.awaitCheckpoints(ctx)
+	if err != nil {
 		return err
 	}
 	use, err := read(ctx, store, (*reading).usage)
-	if err != nil || use.logID != stream.ID { // its projector is about to start over
+	if err != nil || use.logID != stream.ID || use.position < last { // its projector is starting over
 		return err
 	}
 	expired, err := t.expiredThrough(ctx, use, limits.MaxAge)
@@ -53,10 +54,10 @@ func Trim(ctx context.Context, b *bus.Bus, store *Store, limits Retention) error
 		return err
 	}
 	use.planFor(limits.MaxBytes)
-	if err := t.logCheckpoints(ctx, use.shares, expired); err != nil {
+	if err := t.logCheckpoints(ctx, use, expired); err != nil {
 		return err
 	}
-	if err := t.awaitCheckpoints(ctx); err != nil {
+	if _, err := t.awaitCheckpoints(ctx); err != nil {
 		return err
 	}
 	return t.purge(ctx)
@@ -151,14 +152,17 @@ func (t trimming) expiredThrough(ctx context.Context, use usage, maxAge time.Dur
 // checkpointsAtOnce bounds the memory, and the time that one reading stays open.
 const checkpointsAtOnce = 128
 
-func (t trimming) logCheckpoints(ctx context.Context, shares []share, expired int64) error {
-	due := slices.DeleteFunc(shares, func(s share) bool { return s.keep == s.bytes && s.oldest > expired })
+func (t trimming) logCheckpoints(ctx context.Context, use usage, expired int64) error {
+	due := slices.DeleteFunc(use.shares, func(s share) bool { return s.keep == s.bytes && s.oldest > expired })
 	for part := range slices.Chunk(due, checkpointsAtOnce) {
 		var repeats []int64
 		checkpoints, err := list(ctx, t.store, func(r *reading) (checkpoints []bus.Outgoing) {
+			if now := r.readMeta(); now.logID != use.logID || now.position < use.position {
+				return nil // it is being made anew, and may lack the checkpoints to build on
+			}
 			for _, s := range part {
 				id := r.number("SELECT id FROM servers WHERE name = ? AND proxy = ?", s.name.Server, s.name.Proxy)
-				through := min(max(expired, r.cutAt(id, s.bytes-s.keep)), r.readMeta().position)
+				through := max(expired, r.cutAt(id, s.bytes-s.keep))
 				if id == 0 || through <= r.number("SELECT through FROM checkpoints WHERE server = ?", id) {
 					continue
 				}
@@ -202,20 +206,20 @@ func (r *reading) cutAt(serverID, bytes int64) (seq int64) {
 // projectorPatience is how long Trim waits for a projector that does not move.
 const projectorPatience = time.Minute
 
-// awaitCheckpoints returns once the store has met every checkpoint in the log.
+// awaitCheckpoints returns the log's last checkpoint once the store has met it.
 // Until then it knows neither the whole state nor what is trimmed already.
-func (t trimming) awaitCheckpoints(ctx context.Context) error {
+func (t trimming) awaitCheckpoints(ctx context.Context) (seq int64, err error) {
 	last, _, err := t.bus.Last(ctx, bus.EventStream, bus.Checkpoint.Under())
 	var position, before uint64
 	for movedAt := time.Now(); err == nil; err = bus.Pause(ctx, 10*time.Millisecond) {
 		if position, err = t.store.Position(ctx); err != nil || position >= last.Seq {
-			return err
+			return int64(last.Seq), err
 		}
 		if position != before {
 			before, movedAt = position, time.Now()
 		} else if time.Since(movedAt) > projectorPatience {
-			return errors.New("cannot trim the log while the projector stands still")
+			return 0, errors.New("cannot trim the log while the projector stands still")
 		}
 	}
-	return err
+	return 0, err
 }

@@ -115,7 +115,7 @@ func TestARepeatDoesNotOutliveItsOriginal(t *testing.T) {
 	use := must(read(t.Context(), r.store, (*reading).usage))
 	use.shares[0].keep-- // takes just the first message
 	trim := trimming{bus: r.bus, store: r.store, logID: use.logID}
-	testrig.Must(t, trim.logCheckpoints(t.Context(), use.shares, 0))
+	testrig.Must(t, trim.logCheckpoints(t.Context(), use, 0))
 	r.trim(Retention{}) // finishes what the interrupted one began
 	want(t, "[mcpx.checkpoint.edge.git mcpx.seen.edge.git]", r.subjectsInLog())
 	r.wantSameAsRebuild()
