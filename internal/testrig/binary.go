@@ -2,11 +2,13 @@ package testrig
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
@@ -50,10 +52,23 @@ func buildBinary(pkg string) (string, error) {
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, pkg)
+	noteSources()
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, pkg)
 	build.Dir, build.Env = Root(), startEnviron
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build %s: %w\n%s", pkg, err, output)
 	}
 	return binary, nil
+}
+
+// noteSources lists the module's folders. The cache of `go test` sees what a
+// test opens but not what its child compiles, and would serve a stale result.
+func noteSources() {
+	root := Root()
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && path != root && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
+			return filepath.SkipDir
+		}
+		return err
+	})
 }
