@@ -43,7 +43,7 @@ func run(url string) error {
 	// A durable consumer also gets what happened while this program was away.
 	consumer, err := js.CreateOrUpdateConsumer(ctx, "MCPX_EVENTS", jetstream.ConsumerConfig{
 		Durable:       "example-subscriber",
-		FilterSubject: "mcpx.code.STDIO.>",
+		FilterSubject: "mcpx.code.>", // or one domain, such as mcpx.code.OAUTH.>
 	})
 	if err != nil {
 		return err
