@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +36,6 @@ func findEntry(config Config) *origin {
 	if err != nil {
 		return nil
 	}
-	defer debug.FreeOSMemory() // a client's file may be many megabytes
 	var best *origin
 	consider := func(env clientconfig.Env, entry clientconfig.Entry) {
 		if startsSession(entry, config) && (best == nil || likelihood(entry) > likelihood(best.bound)) {
@@ -141,7 +139,6 @@ func (o *origin) watch(ctx context.Context, report *reporter) {
 		if _, drift, err := o.stored(); err == nil {
 			report.setDrift(drift)
 		}
-		debug.FreeOSMemory()
 	}
 }
 

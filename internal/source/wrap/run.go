@@ -77,6 +77,7 @@ func Run(ctx context.Context, config Config) error {
 	if entry != nil {
 		go entry.watch(ctx, report)
 	}
+	go keepSmall(ctx)
 	return s.run(ctx, config.Stdin)
 }
 

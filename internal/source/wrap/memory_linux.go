@@ -1,0 +1,91 @@
+package wrap
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// roomyHeap is more private memory than relaying needs. A huge message or config file leaves that behind.
+	roomyHeap = 11 << 20
+	// roomySet is the resident size above which the program's pages are let go.
+	roomySet = 16 << 20
+)
+
+// keepSmall gives memory back until ctx ends, since a wrapper runs for each
+// server of each client, for days. It looks after each garbage collection,
+// which reads tables all over the program, and otherwise once a second.
+func keepSmall(ctx context.Context) {
+	program := programPages()
+	for wait := 10 * time.Millisecond; ; wait = min(2*wait, time.Second) {
+		resident, shared := residentBytes()
+		if resident-shared > roomyHeap {
+			debug.FreeOSMemory()
+		}
+		if resident > roomySet {
+			// Start-up touches all of mcpx, broker and database too. The part
+			// that relaying needs comes back from the page cache.
+			program.advise(unix.MADV_DONTNEED)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-nextCollection():
+		case <-time.After(wait):
+		}
+	}
+}
+
+func nextCollection() <-chan struct{} {
+	collected := make(chan struct{})
+	runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, collected)
+	return collected
+}
+
+// residentBytes is zero without /proc. Shared is the part that files back.
+func residentBytes() (resident, shared int) {
+	counts, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(counts), new(int), &resident, &shared)
+	return resident * os.Getpagesize(), shared * os.Getpagesize()
+}
+
+type mappings []struct{ start, end uintptr }
+
+// programPages finds the mappings that only mirror the program's file, and so lose nothing when they are dropped.
+func programPages() (clean mappings) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil
+	}
+	all, _ := os.ReadFile("/proc/self/smaps") // without /proc the pages stay
+	var start, end uintptr
+	for line := range strings.Lines(string(all)) {
+		if strings.HasSuffix(line, " "+program+"\n") {
+			var mode string
+			if _, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &mode); err != nil || strings.Contains(mode, "w") {
+				end = 0
+			}
+		} else if written, isCount := strings.CutPrefix(line, "Anonymous:"); isCount {
+			// The loader writes to some pages before it protects them.
+			if end != 0 && strings.TrimSpace(written) == "0 kB" {
+				clean = append(clean, mappings{{start, end}}...)
+			}
+			end = 0
+		}
+	}
+	clean.advise(unix.MADV_NOHUGEPAGE) // or each touch would bring 2 MiB back
+	return clean
+}
+
+func (m mappings) advise(advice uintptr) {
+	for _, pages := range m {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, pages.start, pages.end-pages.start, advice) // advice may be refused
+	}
+}
