@@ -40,6 +40,9 @@ type Host struct {
 	Server string
 	// Fixers are the host's own, by key. If nil, it serves the registered ones.
 	Fixers map[string]FixerFunc
+	// Fallback, if set, is the key to use when a request leaves the choice to
+	// the catalog, and the host has none of the fixers that are offered there.
+	Fallback string
 	// Undo, if set, serves the requests that take an execution back.
 	Undo FixerFunc
 	// Serves, if set, is asked before each claim, with FixerKey filled in.
@@ -169,6 +172,9 @@ func (h *Host) choose(req FixRequest) (chosen FixRequest, f FixerFunc, rank int)
 	keys := []string{req.FixerKey}
 	if req.FixerKey == "" && req.UndoOf == "" {
 		keys, req.Chosen = KeysFor(req.Code), true
+		if len(keys) > 0 && h.Fallback != "" {
+			keys = append(keys, h.Fallback)
+		}
 	}
 	for rank, req.FixerKey = range keys {
 		if f := h.fixerFor(req); f != nil && (h.Serves == nil || h.Serves(req)) {

@@ -29,7 +29,7 @@ func newBridgeCommand(g *cli.Globals) *cobra.Command {
 		Long: `A bridge polls a proxy, and reports each change of its servers until you stop it.
 While it runs, 'mcpx fix' repairs those servers through the proxy's own API.`,
 	}
-	mcpproxy := bridgeFlags{open: bridge.MCPProxy, keyVariable: "MCPPROXY_API_KEY", interval: 2 * time.Second}
+	mcpproxy := bridgeFlags{open: bridge.MCPProxy, keyVariable: "MCPPROXY_API_KEY", findKey: bridge.WithLocalKey, interval: 2 * time.Second}
 	connections := bridgeFlags{open: bridge.Connections, interval: 5 * time.Second}
 	cmd.AddCommand(mcpproxy.bind(g, &cobra.Command{
 		Use: "mcpproxy URL", Short: "Mirror the servers of an mcpproxy",
@@ -45,6 +45,8 @@ type bridgeFlags struct {
 	open func(bridge.Address) bridge.Proxy
 	// keyVariable is where the proxy's own tools look for its key.
 	keyVariable string
+	// findKey, if set, looks in the proxy's own files when no key was given.
+	findKey func(bridge.Address) bridge.Address
 
 	proxy, key, keyFile, natsURL string
 	interval                     time.Duration
@@ -77,7 +79,11 @@ func (f *bridgeFlags) address(url string) (bridge.Address, error) {
 			return bridge.Address{}, fmt.Errorf("the key file %s is empty", f.keyFile)
 		}
 	}
-	return bridge.ParseAddress(url, key)
+	address, err := bridge.ParseAddress(url, key)
+	if err == nil && f.findKey != nil {
+		address = f.findKey(address)
+	}
+	return address, err
 }
 
 func (f *bridgeFlags) run(cmd *cobra.Command, g *cli.Globals, url string) error {
@@ -109,7 +115,7 @@ func (f *bridgeFlags) run(cmd *cobra.Command, g *cli.Globals, url string) error 
 	note := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "mcpx:", render.Line(schema.Redact(text))) }
 	changes := render.NewStream(cmd.OutOrStdout(), g.Output, "server", "kind", "code", "cause")
 	b, err := bridge.New(proxy, bridge.Config{
-		Name: name, Dir: dir, Sink: events, Interval: f.interval, Note: note,
+		Name: name, Dir: dir, Sink: events, Log: bus.RemoteURL(f.natsURL), Interval: f.interval, Note: note,
 		Changed: func(e schema.Event) {
 			server, kind, code := e.Server, string(e.Kind), string(e.Code)
 			if g.Output == render.Table { // wide enough from the first line on

@@ -33,6 +33,22 @@ type ToolResult struct {
 // Info is what the server said in the handshake.
 func (s *Session) Info() Info { return s.info }
 
+// Ended is closed when a stdio server's process has ended. For a remote server it is nil.
+func (s *Session) Ended() <-chan struct{} {
+	if process, ok := s.conn.(*stdioConn); ok {
+		return process.tree.Done()
+	}
+	return nil
+}
+
+// Stderr is the end of what a stdio server has written there, without its secrets.
+func (s *Session) Stderr() string {
+	if process, ok := s.conn.(*stdioConn); ok {
+		return Scrub(process.stderr.String(), s.target.Secrets)
+	}
+	return ""
+}
+
 // Close ends the session, and a stdio server's whole process tree.
 func (s *Session) Close() { s.closing.Do(s.conn.close) }
 

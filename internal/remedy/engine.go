@@ -14,6 +14,8 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/source/doctor"
+	"github.com/mcpx-diag/mcpx/internal/source/sessionfix"
+	"github.com/mcpx-diag/mcpx/internal/wrappers"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -50,8 +52,9 @@ func (e *Engine) serves(req fixer.FixRequest) bool {
 	if errors.Is(err, clientconfig.ErrNotLocal) {
 		return false
 	}
-	// A wrapper holds its server's session, and restarts it itself.
-	return req.FixerKey != SessionRestart || entry.Wrapped == nil
+	// A running wrapper holds its server's session, and restarts it itself.
+	running, _ := wrappers.Look(e.Dir, entry)
+	return !running || req.FixerKey != SessionRestart && sessionfix.Serves(req)
 }
 
 // Local reports whether the server is in one of this machine's config files.

@@ -79,7 +79,7 @@ func (r *Repairer) route(ctx context.Context, asked bus.FixAsked) (bus.FixEnded,
 		return bus.FixEnded{}, err
 	case r.pipeline.Embedded:
 		return r.answer(ctx, fixbus.Ending(asked, fixer.OutcomeBlocked,
-			"no fixer for this server can be reached; if it is in a config file of this machine, run 'mcpx doctor' first, and else start 'mcpx serve', through which its proxy or wrapper is asked"))
+			"no fixer for this server can be reached; a wrapper, bridge or proxy is asked through 'mcpx serve', and a server in a config file of this machine needs 'mcpx doctor' first"))
 	}
 	return fixbus.Ask(ctx, b, asked)
 }

@@ -51,9 +51,11 @@ type Sink interface {
 // Config says how to mirror a proxy.
 type Config struct {
 	// Name is the proxy's name in the log.
-	Name     string
-	Dir      datadir.Dir
-	Sink     Sink
+	Name string
+	Dir  datadir.Dir
+	Sink Sink
+	// Log is the URL that Sink reports to, and empty for this machine's log. Each log hears of every server.
+	Log      string
 	Interval time.Duration
 	// Changed hears of each event, and Note of the proxy's going and coming back.
 	Changed func(schema.Event)
@@ -87,7 +89,7 @@ type mirrored struct {
 
 // New prepares a bridge that goes on from where the last one of that name stopped.
 func New(proxy Proxy, config Config) (*Bridge, error) {
-	name := fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(config.Name)))
+	name := fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(config.Name+config.Log)))
 	b := &Bridge{Config: config, proxy: proxy, outageAfter: 30 * time.Second, patience: 45 * time.Second}
 	b.memory = datadir.Record[map[string]mirrored]{Path: config.Dir.Path("bridges", name), Version: 1}
 	var err error

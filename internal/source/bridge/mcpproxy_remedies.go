@@ -65,9 +65,6 @@ func (m *mcpproxy) logs(ctx context.Context, s server) (string, error) {
 	if err := m.api.get(ctx, route(s, "/logs?tail=50"), &reply); err != nil {
 		return "", fmt.Errorf("mcpproxy gives no log of this server, as is usual before its first start: %w", err)
 	}
-	if len(reply.Data.Logs) == 0 {
-		return "mcpproxy's log of this server is empty.", nil
-	}
 	var lines []string
 	for _, line := range reply.Data.Logs {
 		lines = append(lines, line.Message)

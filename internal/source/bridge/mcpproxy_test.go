@@ -8,6 +8,8 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -261,7 +263,29 @@ func TestMCPProxyLoginIsNoSuccessUntilTheServerConnects(t *testing.T) {
 }
 
 func TestMCPProxyLogs(t *testing.T) {
-	r := newRig(t, MCPProxy, newMockProxy(t, connected("team/wiki"), connected("new")).URL, testKey, scratch(t))
+	r := newRig(t, MCPProxy, newMockProxy(t, failing("team/wiki", "", "transport closed"), connected("new")).URL, testKey, scratch(t))
 	r.fix(keyLogs, "team/wiki", fixer.ModeDryRun, fixer.OutcomeSuccess, "index is stale\ncalled with [REDACTED]")
+	r.fix(keyLogs, "team/wiki", fixer.ModeExecute, fixer.OutcomeBlocked, "index is stale")
 	r.fix(keyLogs, "new", fixer.ModeDryRun, fixer.OutcomeFailed, "no log file")
+}
+
+func TestTheLocalKeyGoesOnlyToWhereItsProxyListens(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	testrig.Must(t, os.Mkdir(filepath.Join(home, ".mcpproxy"), 0o700))
+	for _, c := range []struct{ listen, url, given, want string }{
+		{"", "http://localhost:8080/ui/", "", testKey},
+		{":9000", "127.0.0.1:9000", "", testKey},
+		{":9000", "127.0.0.1:9000", "given", "given"},
+		{":9000", "127.0.0.1:8080", "", ""},
+		{":9000", "proxy.example.com:9000", "", ""},
+		{"192.0.2.1:9000", "127.0.0.1:9000", "", ""},
+	} {
+		testrig.Must(t, os.WriteFile(filepath.Join(home, ".mcpproxy", "mcp_config.json"), fmt.Appendf(nil, `{"listen":%q,"api_key":%q}`, c.listen, testKey), 0o600))
+		address, err := ParseAddress(c.url, c.given)
+		if got := WithLocalKey(address).key; err != nil || got != c.want {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
 }

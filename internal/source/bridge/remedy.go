@@ -10,21 +10,22 @@ import (
 
 	"github.com/mcpx-diag/mcpx/classifier"
 	"github.com/mcpx-diag/mcpx/fixer"
+	"github.com/mcpx-diag/mcpx/internal/source/sessionfix"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
 // The fixer keys that bridges serve.
 const (
-	keyRestart = "session_restart"
+	keyRestart = sessionfix.Restart
 	keyLogin   = "oauth_reauth"
-	keyLogs    = "stdio_show_last_logs"
+	keyLogs    = sessionfix.ShowLogs
 )
 
 // remedy is a repair through a proxy's API.
 type remedy struct {
 	// preview says what act would do, and changes nothing.
 	preview func(ctx context.Context, s server) (string, error)
-	// act is nil for a remedy that only shows something. It may return a step that a person has to take.
+	// act is nil for the remedy whose preview is the server's log. It may return a step that a person has to take.
 	act func(ctx context.Context, s server) (step string, err error)
 }
 
@@ -39,23 +40,20 @@ func (b *Bridge) Host() *fixer.Host {
 	for key, r := range b.proxy.remedies() {
 		fixers[key] = func(ctx context.Context, req fixer.FixRequest) (fixer.FixResult, error) {
 			result, err := b.repair(ctx, r, req)
-			result.Outcome = outcomeOf(err)
 			if err != nil {
-				result.FailureMsg = err.Error()
+				result.Outcome, result.FailureMsg = outcomeOf(err), err.Error()
 			}
 			return result, nil
 		}
 	}
-	return &fixer.Host{Proxy: b.Name, Fixers: fixers}
+	return &fixer.Host{Proxy: b.Name, Fixers: fixers, Fallback: keyRestart, Serves: sessionfix.Serves}
 }
 
 func outcomeOf(err error) string {
 	_, isBlocked := errors.AsType[blocked](err)
-	switch status := statusOf(err); {
-	case err == nil:
-		return fixer.OutcomeSuccess
-	case isBlocked, status == http.StatusUnauthorized, status == http.StatusForbidden,
-		strings.Contains(err.Error(), "management operations are disabled"):
+	status := statusOf(err)
+	if isBlocked || status == http.StatusUnauthorized || status == http.StatusForbidden ||
+		strings.Contains(err.Error(), "management operations are disabled") {
 		return fixer.OutcomeBlocked
 	}
 	return fixer.OutcomeFailed
@@ -70,7 +68,11 @@ func (b *Bridge) repair(ctx context.Context, r remedy, req fixer.FixRequest) (re
 	if !listed {
 		return result, blocked(fmt.Sprintf("the proxy does not list a server named %q", req.ServerID))
 	}
-	if result.Preview, err = r.preview(ctx, s); err != nil || r.act == nil || req.Mode != fixer.ModeExecute {
+	result.Outcome = fixer.OutcomeSuccess
+	switch result.Preview, err = r.preview(ctx, s); {
+	case err == nil && r.act == nil:
+		return sessionfix.Logs(req, result.Preview, s.event.Kind == schema.KindOK), nil
+	case err != nil || req.Mode != fixer.ModeExecute:
 		return result, err
 	}
 	step, err := r.act(ctx, s)

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/probe"
+	"github.com/mcpx-diag/mcpx/internal/wrappers"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -92,6 +93,10 @@ func examine(ctx context.Context, entry clientconfig.Entry, options Options) Fin
 	}
 	if options.Dir != "" {
 		f.comparePins(options.Dir, entry)
+		// The entry works, but an ok would hide that its client still talks to the old one.
+		if _, drifted := wrappers.Look(options.Dir, entry); drifted && f.Event.Kind == schema.KindOK {
+			f.Event = wrappers.Drift(wrappers.Edited(entry))
+		}
 	}
 	return f
 }

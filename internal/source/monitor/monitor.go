@@ -16,7 +16,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/mcpx-diag/mcpx/fixer"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -231,40 +230,4 @@ func (m *Monitor) watcher(name string) *watcher {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.watchers[name]
-}
-
-// Host serves requests to reconnect, once it is started.
-func (m *Monitor) Host() *fixer.Host {
-	return &fixer.Host{
-		Proxy: m.proxy, Fixers: map[string]fixer.FixerFunc{"session_restart": m.reconnect}, Logger: m.log,
-		Serves: func(fixer.FixRequest) bool { return m.running() },
-	}
-}
-
-func (m *Monitor) running() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.ctx != nil
-}
-
-func (m *Monitor) reconnect(ctx context.Context, req fixer.FixRequest) (fixer.FixResult, error) {
-	w := m.watcher(req.ServerID)
-	if w == nil {
-		return fixer.FixResult{Outcome: fixer.OutcomeBlocked, FailureMsg: "no connection of that name is monitored; 'mcpx connections list' shows them"}, nil
-	}
-	if drift := w.currentDrift(); drift != "" {
-		return fixer.FixResult{Outcome: fixer.OutcomeBlocked, FailureMsg: drift}, nil
-	}
-	result := fixer.FixResult{
-		Outcome: fixer.OutcomeSuccess,
-		Preview: fmt.Sprintf("Close the monitor's %s session with %q, open a new one and list its tools.", w.connection.transport(), w.name),
-	}
-	if req.Mode != fixer.ModeExecute {
-		return result, nil
-	}
-	if err := w.reconnect(ctx); err != nil {
-		return result, err
-	}
-	result.Changed = "opened a new session"
-	return result, nil
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -236,4 +237,29 @@ func TestBadConnectionsAreRefused(t *testing.T) {
 	if err := m.AddConnection("s", map[string]any{"command": "y"}); !errors.Is(err, ErrExists) {
 		t.Errorf("a second add: %v", err)
 	}
+}
+
+func TestTheDeathOfAServerIsSeenAtOnceAndItsOutputIsShown(t *testing.T) {
+	const secret = "plain" + "looking" + "value"
+	store, pids := newStore(t), filepath.Join(t.TempDir(), "pids")
+	testrig.Must(t, store.Add("s", Connection{
+		Command: testrig.Binary(t, fakemcp.Program), Args: []string{"-pid-file", pids, "-stderr", "opened with $SHOP_TOKEN"},
+		Env: map[string]string{"SHOP_TOKEN": secret}, Interval: Duration(time.Hour), Timeout: patient,
+	}, false))
+	r := start(t, store)
+	r.next(schema.KindRegistered)
+	r.next(schema.KindOK)
+	testrig.Eventually(t, "the output is shown", func() bool {
+		result, _ := r.showLogs(t.Context(), fixer.FixRequest{ServerID: "s"})
+		return result.Preview == "opened with [REDACTED]"
+	})
+	content, err := os.ReadFile(pids)
+	testrig.Must(t, err)
+	pid, err := strconv.Atoi(strings.TrimSpace(string(content)))
+	testrig.Must(t, err)
+	process, err := os.FindProcess(pid)
+	testrig.Must(t, err)
+	testrig.Must(t, process.Kill())
+	r.next(schema.KindFailure)
+	r.next(schema.KindOK)
 }

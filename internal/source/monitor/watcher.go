@@ -35,6 +35,8 @@ type watcher struct {
 	state    binding
 	reported time.Time
 	drift    string
+	// output returns the last words of the latest process, or the last error.
+	output func() string
 	// silent keeps a check that ends late from reviving a removed connection.
 	silent bool
 }
@@ -42,7 +44,8 @@ type watcher struct {
 func newWatcher(m *Monitor, name string, c Connection) *watcher {
 	return &watcher{
 		monitor: m, name: name, connection: c, reconnects: make(chan chan<- error), done: make(chan struct{}),
-		state: binding{Fingerprint: c.fingerprint(), Detail: unchecked(name, c)},
+		output: func() string { return "" },
+		state:  binding{Fingerprint: c.fingerprint(), Detail: unchecked(name, c)},
 	}
 }
 
@@ -52,6 +55,7 @@ func (w *watcher) run(ctx context.Context) {
 	defer w.forgetHealth()
 	var asker chan<- error
 	for retry := firstRetry; ctx.Err() == nil; {
+		reused := w.session != nil
 		tools, err := w.check(ctx)
 		if ctx.Err() != nil {
 			return // it says nothing about the server
@@ -62,15 +66,23 @@ func (w *watcher) run(ctx context.Context) {
 		}
 		wait := w.connection.interval()
 		if err == nil {
-			retry = firstRetry
+			// A server that dies after each good handshake is still backed off from.
+			if reused {
+				retry = firstRetry
+			}
 		} else if retry < wait {
 			wait, retry = retry, 2*retry
 		}
+		var died <-chan struct{}
+		if w.session != nil {
+			died = w.session.Ended()
+		}
+		asker = nil
 		select {
 		case asker = <-w.reconnects:
 			w.disconnect()
 		case <-time.After(wait):
-			asker = nil
+		case <-died:
 		case <-ctx.Done():
 		}
 	}
@@ -117,8 +129,11 @@ func (w *watcher) record(tools int, failure error, always bool) error {
 	health := schema.ConnectionHealth{Reachable: true, LastSuccessUnix: now.Unix()}
 	event := schema.Event{Kind: schema.KindOK, Transport: w.connection.transport()}
 	w.state.Code = ""
-	if failure != nil {
+	if failure == nil {
+		w.output = w.session.Stderr
+	} else {
 		event = probe.EventOf(failure).Sanitized()
+		w.output = func() string { return event.Stderr + "\n" + event.Message }
 		verdict := classifier.Default().Stamp(event)
 		w.state.Code = cmp.Or(verdict.Code, schema.UnknownUnclassified)
 		health = schema.ConnectionHealth{LastSuccessUnix: before.Detail.Health.LastSuccessUnix, LastError: cmp.Or(verdict.Cause, event.Message)}
@@ -173,6 +188,12 @@ func (w *watcher) currentDrift() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.drift
+}
+
+func (w *watcher) lastOutput() (text string, works bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return schema.Redact(w.output()), w.state.Detail.Health.Reachable
 }
 
 // forgetHealth keeps the last check of one run from passing for the first of the next.

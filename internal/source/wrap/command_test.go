@@ -3,6 +3,7 @@ package wrap
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,32 +74,91 @@ func TestTheSessionWorksWithoutADataFolder(t *testing.T) {
 	process.Wait().Want(0)
 }
 
+// saveEntry writes cmd into Cursor's config, with one variable.
+func saveEntry(home *testrig.Home, cmd *exec.Cmd, region string) {
+	entry, _ := json.Marshal(map[string]any{"command": cmd.Path, "args": cmd.Args[1:], "env": map[string]string{"REGION": region}})
+	home.WriteFile(filepath.Join(home.Dir, ".cursor", "mcp.json"), fmt.Sprintf(`{"mcpServers":{"shop":%s}}`, entry), 0o600)
+}
+
 func TestAnEditedEntryIsDriftUntilTheServerIsRestarted(t *testing.T) {
 	home := testrig.NewHome(t)
-	save := func(region string) {
-		cmd := wrapped(t, home)
-		entry, _ := json.Marshal(map[string]any{"command": cmd.Path, "args": cmd.Args[1:], "env": map[string]string{"REGION": region}})
-		home.WriteFile(filepath.Join(home.Dir, ".cursor", "mcp.json"), fmt.Sprintf(`{"mcpServers":{"shop":%s}}`, entry), 0o600)
-	}
-	save("north")
 	cmd := wrapped(t, home)
+	saveEntry(home, cmd, "north")
 	cmd.Env = append(slices.Clone(cmd.Env), "REGION=north")
 	client, _ := connect(t, cmd)
 	b := testrig.Dial(t, home.Serve().NATSURL)
-	save("south")
+	saveEntry(home, cmd, "south")
 	drift := awaitEvent(t, b, "the drift", func(e schema.Event) bool { return e.Code == "MCPX_CONFIG_DRIFT" })
 	if !strings.HasSuffix(drift.Proxy, "/cursor") {
 		t.Errorf("it reports as %q, which is not the doctor's name", drift.Proxy)
 	}
-	for id, c := range []struct{ mode, region string }{{"dry_run", "north"}, {"execute", "south"}} {
+	for id, c := range []struct{ mode, region, status string }{{"dry_run", "north", "degraded"}, {"execute", "south", "healthy"}} {
 		testrig.Eventually(t, "the wrapper has found the service", func() bool {
 			ended, err := fixbus.Ask(t.Context(), b, bus.FixAsked{Proxy: drift.Proxy, Server: "shop", Asker: "test", Code: drift.Code, Mode: c.mode})
 			return err == nil && ended.Outcome == "success"
 		})
 		client.says(toolCall(id+1, "getenv", `"name":"REGION"`))
 		client.hearsOf(c.region)
+		var report struct{ Servers []struct{ Status string } }
+		if home.Run("doctor", "--timeout", "60s", "-o", "json").Want(0).JSON(&report); len(report.Servers) != 1 || report.Servers[0].Status != c.status {
+			t.Errorf("after %s, the doctor says %+v", c.mode, report)
+		}
 	}
-	awaitEvent(t, b, "the recovery", func(e schema.Event) bool { return e.Kind == schema.KindOK && e.Time.After(drift.Time) })
+}
+
+func TestFixReachesTheWrapperOfAnEntryThatTheDoctorKnows(t *testing.T) {
+	home, broken := testrig.NewHome(t), filepath.Join(t.TempDir(), "broken")
+	cmd := wrapped(t, home, "-fail-if", broken)
+	saveEntry(home, cmd, "north")
+	home.Run("doctor", "--timeout", "60s").Want(0)
+	b := testrig.Dial(t, home.Serve().NATSURL)
+	client, _ := connect(t, cmd)
+	testrig.Must(t, os.WriteFile(broken, []byte("the shop is shut"), 0o600))
+	client.says(toolCall(1, "exit", `"code":3`), toolCall(2, "echo", ""))
+	awaitEvent(t, b, "the crash loop", func(e schema.Event) bool { return e.Labels["restart"] == "gave_up" })
+	client.hearsOf("error")
+	client.hearsOf("error")
+
+	// A new session would work, which says nothing about the client's.
+	testrig.Must(t, os.Remove(broken))
+	if fixed := home.Run("fix", "shop", "--execute").Want(0); !strings.Contains(fixed.Stdout, "session_restart") {
+		t.Errorf("fix printed:\n%s", fixed.Stdout)
+	}
+	client.says(toolCall(3, "echo", `"text":"open again"`))
+	client.hearsOf("open again")
+}
+
+func TestSecretsReachNeitherSpoolNorLogNorDatabase(t *testing.T) {
+	const inVariable, inArgument = "plain" + "words" + "here", "other" + "plain" + "words"
+	home := testrig.NewHome(t)
+	cmd := wrapped(t, home, "-stdout", "using "+inArgument+"\n", "-stderr", "got $SHOP_TOKEN", "--", "--api-key", inArgument)
+	cmd.Env = append(slices.Clone(cmd.Env), "SHOP_TOKEN="+inVariable)
+	client, _ := connect(t, cmd)
+	client.says(toolCall(1, "exit", `"code":3,"text":"last words on `+inVariable+" and "+inArgument+`"`), toolCall(2, "echo", ""))
+	client.hearsOf("last words on")
+	stored := func() (all string) {
+		testrig.Must(t, filepath.WalkDir(string(home.Data), func(path string, _ fs.DirEntry, _ error) error {
+			content, _ := os.ReadFile(path) // a folder, or a file that has just gone
+			all += string(content)
+			return nil
+		}))
+		if strings.Contains(all, inVariable) || strings.Contains(all, inArgument) {
+			t.Fatal("the data folder holds a secret")
+		}
+		return all
+	}
+	testrig.Eventually(t, "the spool holds the failure", func() bool { return strings.Contains(stored(), "last words on") })
+
+	b := testrig.Dial(t, home.Serve().NATSURL)
+	failure := awaitEvent(t, b, "the failure", func(e schema.Event) bool { return strings.Contains(e.Stderr, "last words on") })
+	testrig.Eventually(t, "the wrapper shows the dead process's output", func() bool {
+		ended, err := fixbus.Ask(t.Context(), b, bus.FixAsked{Proxy: failure.Proxy, Server: "shop", Asker: "test", FixerKey: "stdio_show_last_logs"})
+		return err == nil && strings.Contains(ended.Preview, "last words on [REDACTED] and [REDACTED]")
+	})
+	testrig.Eventually(t, "the failure is projected", func() bool {
+		return strings.Contains(home.Report("events", "-o", "json").Stdout, "last words on")
+	})
+	stored()
 }
 
 func TestInstallPreviewsThenEditsAndUninstallRestores(t *testing.T) {

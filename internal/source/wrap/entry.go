@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +12,16 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/probe"
+	"github.com/mcpx-diag/mcpx/internal/wrappers"
 )
 
 const driftInterval = time.Second
 
 // origin is the config entry that a session was started from.
 type origin struct {
+	dir datadir.Dir
 	env clientconfig.Env
 	// first holds the variables that the entry set when the client started the wrapper.
 	first map[string]string
@@ -25,6 +29,28 @@ type origin struct {
 	mu sync.Mutex
 	// bound is the entry as it was when the running command was taken from it.
 	bound clientconfig.Entry
+	// withdraw ends the announcement of bound, if there is one.
+	withdraw func()
+}
+
+// announce lets the doctor and the fixer see what runs. They can do without, so an error is dropped.
+func (o *origin) announce() {
+	o.leave()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// Under another name than the entry's, no request for the entry would reach us.
+	if o.bound.Wrapped == nil || o.bound.Wrapped.Server == o.bound.Name && cmp.Or(o.bound.Wrapped.Proxy, o.bound.Proxy) == o.bound.Proxy {
+		o.withdraw, _ = wrappers.Announce(o.dir, o.bound)
+	}
+}
+
+func (o *origin) leave() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.withdraw != nil {
+		o.withdraw()
+		o.withdraw = nil
+	}
 }
 
 // findEntry returns nil for a wrapper that was started by hand, or by a client that mcpx does not know.
@@ -39,7 +65,7 @@ func findEntry(config Config) *origin {
 	var best *origin
 	consider := func(env clientconfig.Env, entry clientconfig.Entry) {
 		if startsSession(entry, config) && (best == nil || likelihood(entry) > likelihood(best.bound)) {
-			best = &origin{env: env, first: entry.Env, bound: entry}
+			best = &origin{dir: config.Dir, env: env, first: entry.Env, bound: entry}
 		}
 	}
 	files, _ := clientconfig.Discover(env, clientIn(config.Proxy)) // what cannot be read started nothing
@@ -110,10 +136,8 @@ func (o *origin) stored() (entry clientconfig.Entry, drift string, err error) {
 	if at < 0 {
 		return entry, fmt.Sprintf("the entry has left %s, but its server still runs; restart the client", bound.Path), nil
 	}
-	// The wrapper's coming and going changes nothing for the server.
-	entry, bound.Wrapped = file.Entries[at], file.Entries[at].Wrapped
-	if entry.Fingerprint() != bound.Fingerprint() {
-		return entry, fmt.Sprintf("the entry in %s was edited after its server started, which still runs with the old settings", bound.Path), nil
+	if entry = file.Entries[at]; !wrappers.Same(entry, bound) {
+		return entry, wrappers.Edited(bound), nil
 	}
 	return entry, "", nil
 }
@@ -145,6 +169,7 @@ func (o *origin) watch(ctx context.Context, report *reporter) {
 // launch is how the edited entry would start. Our own environment is what the
 // client made for the first entry, so only the variables that were edited change.
 func (o *origin) launch(edited clientconfig.Entry) probe.Target {
+	defer o.announce()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	target := edited.Launch()

@@ -89,7 +89,7 @@ func (s *session) divert(p *process, noise []byte) {
 		return
 	}
 	line := append(bytes.Clone(text), '\n')
-	s.stderr.offer(line)
+	s.toStderr(line)
 	p.output.add(line)
 	s.report.sawNoise(text)
 }

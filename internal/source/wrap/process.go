@@ -120,7 +120,7 @@ func (s *session) copyStderr(p *process) {
 			data := bytes.Clone(buffer[:n])
 			p.output.add(data)
 			s.stderr.waitUnlessStuck()
-			s.stderr.offer(data)
+			s.toStderr(data)
 		}
 		if err != nil {
 			return

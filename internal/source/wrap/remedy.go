@@ -8,14 +8,19 @@ import (
 	"github.com/mcpx-diag/mcpx/fixer"
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 	"github.com/mcpx-diag/mcpx/internal/probe"
+	"github.com/mcpx-diag/mcpx/internal/source/sessionfix"
 )
 
-// host serves restarts of this one server. The entry may be nil.
+// host serves the session remedies of this one server. The entry may be nil.
 func (s *session) host(entry *origin) *fixer.Host {
 	return &fixer.Host{
 		Proxy: s.report.common.Proxy, Server: s.name,
-		Fixers: map[string]fixer.FixerFunc{"session_restart": restarter{s, entry}.fix},
-		Serves: func(fixer.FixRequest) bool {
+		Fixers:   map[string]fixer.FixerFunc{sessionfix.Restart: restarter{s, entry}.fix, sessionfix.ShowLogs: s.showLogs},
+		Fallback: sessionfix.Restart,
+		Serves: func(req fixer.FixRequest) bool {
+			if !sessionfix.Serves(req) {
+				return false
+			}
 			// Each window of a client wraps its own copy. One that is ill gets to claim first.
 			if s.report.isWell() {
 				time.Sleep(200 * time.Millisecond)
@@ -23,6 +28,10 @@ func (s *session) host(entry *origin) *fixer.Host {
 			return true
 		},
 	}
+}
+
+func (s *session) showLogs(_ context.Context, req fixer.FixRequest) (fixer.FixResult, error) {
+	return sessionfix.Logs(req, s.report.redact(s.log.since(time.Time{})), s.report.isWell()), nil
 }
 
 type restarter struct {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpx-diag/mcpx/classifier"
 	"github.com/mcpx-diag/mcpx/internal/probe"
+	"github.com/mcpx-diag/mcpx/internal/wrappers"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -154,7 +155,7 @@ func (r *reporter) setDrift(drift string) {
 
 func (r *reporter) reportDrift() {
 	if r.drift != "" {
-		r.emit(r.complete(schema.Event{Phase: "config", Code: "MCPX_CONFIG_DRIFT", Survived: true, Message: r.drift}))
+		r.emit(r.complete(wrappers.Drift(r.drift)))
 	}
 }
 
@@ -163,6 +164,13 @@ func (r *reporter) rebind(secrets []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.secrets, r.drift = append(r.secrets, secrets...), ""
+}
+
+// redact is for text that is shown by another way than an event.
+func (r *reporter) redact(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return schema.Redact(r.scrub(text))
 }
 
 // isWell reports whether the last thing reported was an ok.

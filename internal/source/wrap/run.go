@@ -75,6 +75,8 @@ func Run(ctx context.Context, config Config) error {
 		defer stop()
 	}
 	if entry != nil {
+		entry.announce()
+		defer entry.leave()
 		go entry.watch(ctx, report)
 	}
 	go keepSmall(ctx)

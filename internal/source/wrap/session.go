@@ -48,6 +48,8 @@ type session struct {
 	pace           pace
 	stdout, stderr *outbox
 	report         *reporter
+	// log is the end of what all processes and we ourselves wrote to stderr.
+	log tail
 	// wake tells the supervisor to look at the state below again.
 	wake chan struct{}
 
@@ -163,7 +165,12 @@ func (s *session) nudge() {
 
 // say writes a line of our own to stderr, which clients keep as the server's log.
 func (s *session) say(text string) {
-	s.stderr.offer([]byte("mcpx wrap: " + s.name + ": " + schema.Redact(text) + "\n"))
+	s.toStderr([]byte("mcpx wrap: " + s.name + ": " + schema.Redact(text) + "\n"))
+}
+
+func (s *session) toStderr(data []byte) {
+	s.log.add(data)
+	s.stderr.offer(data)
 }
 
 // eachLine hands over every line with its line end, however long. If flush
