@@ -3,7 +3,6 @@ package probe
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"io"
 	"strconv"
 	"time"
@@ -20,7 +19,33 @@ type eventReader struct {
 func newEventReader(stream io.Reader) *eventReader {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxMessage)
+	lines.Split(splitEventLines())
 	return &eventReader{lines: lines}
+}
+
+// splitEventLines ends a line at CRLF, LF or a lone CR, without waiting for what follows a CR.
+func splitEventLines() bufio.SplitFunc {
+	afterCR, searched := false, 0
+	return func(data []byte, _ bool) (advance int, line []byte, err error) {
+		start := 0
+		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
+			start = 1
+		}
+		searched = max(searched, start)
+		offset := bytes.IndexAny(data[searched:], "\r\n")
+		if offset < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		end := searched + offset
+		afterCR, searched = data[end] == '\r', 0
+		return end + 1, bytes.TrimPrefix(data[start:end], []byte("\uFEFF")), nil
+	}
+}
+
+// isStray is true for an event that clients take for a message, and that is none.
+func isStray(name string, data []byte) bool {
+	return (name == "" || name == "message") && decode(data) == nil
 }
 
 // next returns the next event that has data, or io.EOF.
@@ -33,7 +58,7 @@ func (r *eventReader) next() (name string, data []byte, err error) {
 			name = string(value)
 		case "data":
 			if data = append(append(data, value...), '\n'); len(data) > maxMessage {
-				return "", nil, errors.New("an event is too large")
+				return "", nil, bufio.ErrTooLong
 			}
 		case "id":
 			r.lastID = string(value)

@@ -88,10 +88,25 @@ func Scrub(text string, secrets []string) string {
 // cut, which could leave half of one.
 func (t Target) excerpt(text []byte) string {
 	const looked, kept = 16 << 10, 300
+	if isBinary(text) {
+		return "binary data"
+	}
 	scrubbed := schema.Redact(Scrub(string(text[:min(len(text), looked)]), t.Secrets))
 	line := []rune(strings.Join(strings.Fields(scrubbed), " "))
 	if len(line) > kept {
 		return string(line[:kept]) + "…"
 	}
 	return string(line)
+}
+
+// isBinary goes by control characters, which text lacks in any 8-bit encoding.
+func isBinary(data []byte) bool {
+	const looked, stray = 4 << 10, 3
+	controls := 0
+	for _, b := range data[:min(len(data), looked)] {
+		if b < '\a' || b > '\r' && b < '\x1b' {
+			controls++
+		}
+	}
+	return controls > stray
 }

@@ -2,6 +2,8 @@ package probe
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -33,6 +35,8 @@ func (t Target) lookFurther(ctx context.Context, f *Failure) {
 		t.explainRedirect(ctx, own, f)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		t.explainRefusal(ctx, own, f)
+	case f.mayBeTLS() && own.Scheme == "http" && speaksTLS(ctx, own):
+		f.Event.Code, f.Event.Message = schema.HTTPTLSFailed, own.Host+" speaks TLS, so the URL must begin with https://"
 	case f.Event.Errno == "ECONNREFUSED":
 		if f.Hints.Answers = t.firstAnswering(ctx, own, t.otherLoopbacks(own)); f.Hints.Answers != nil {
 			f.Event.Code = schema.HTTPConnRefuse
@@ -58,6 +62,27 @@ func (e Endpoint) String() string {
 func (f *Failure) mayBeOtherTransport() bool {
 	statuses := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented}
 	return slices.Contains(statuses, f.Event.HTTPStatus) || f.Event.Code == notMCP || f.Event.Code == transportMismatch
+}
+
+// mayBeTLS is true if a TLS port could have answered a plain request so.
+func (f *Failure) mayBeTLS() bool {
+	return f.Event.HTTPStatus == http.StatusBadRequest && f.rpc == nil || f.Event.Errno == "ECONNRESET" ||
+		f.Event.Code == connReset || strings.Contains(f.Event.Message, noHTTP)
+}
+
+// speaksTLS sends only a TLS greeting. A certificate is proof enough, trusted or not.
+func speaksTLS(ctx context.Context, own *url.URL) bool {
+	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: own}); proxy != nil || own.Port() == "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*settle)
+	defer cancel()
+	connection, err := new(tls.Dialer).DialContext(ctx, "tcp", own.Host)
+	if err == nil {
+		_ = connection.Close()
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return err == nil || untrusted
 }
 
 var transportTitles = map[string]string{HTTP: "Streamable HTTP", SSE: "legacy SSE"}

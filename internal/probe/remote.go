@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -23,6 +24,8 @@ import (
 const (
 	notMCP       = "MCPX_HTTP_NOT_MCP"
 	redirected   = "MCPX_HTTP_REDIRECT"
+	connReset    = "MCPX_HTTP_CONN_RESET"
+	noHTTP       = " does not speak HTTP"
 	eventStream  = "text/event-stream"
 	maxRedirects = 5
 )
@@ -141,7 +144,11 @@ func (r remote) unreachable(ctx context.Context, to *url.URL, method string, err
 	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "proxyconnect" {
 		failure.Event.Code = schema.NetworkProxyMisconfig
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		failure.Event.Code, failure.Event.Message = "MCPX_HTTP_CONN_RESET", shown(to)+" closed the connection without an answer"
+		failure.Event.Code, failure.Event.Message = connReset, shown(to)+" closed the connection without an answer"
+	} else if errors.Is(err, bufio.ErrTooLong) {
+		return tooLarge(cmp.Or(method, http.MethodGet))
+	} else if _, said, garbled := strings.Cut(err.Error(), "malformed HTTP"); garbled { // net/http has no type for it
+		failure.Event.Code, failure.Event.Message = notMCP, "the program at "+to.Host+noHTTP+": it sent the "+r.target.excerpt([]byte(said))
 	}
 	return failure
 }
@@ -158,6 +165,9 @@ func (r remote) refused(response *http.Response) *Failure {
 	if said != "" && said != http.StatusText(response.StatusCode) {
 		failure.Event.Message += ": " + said
 	}
+	if wait := response.Header.Get("Retry-After"); wait != "" {
+		failure.Event.Message += " (Retry-After: " + r.target.excerpt([]byte(wait)) + ")"
+	}
 	failure.Event.HTTPStatus, failure.header, failure.url = response.StatusCode, response.Header, request.URL
 	return failure
 }
@@ -166,6 +176,8 @@ func (r remote) refused(response *http.Response) *Failure {
 func (r remote) foreign(response *http.Response, body []byte) *Failure {
 	what := "content of type " + cmp.Or(r.target.excerpt([]byte(mediaType(response))), "unknown")
 	switch {
+	case decode(body) != nil:
+		return pinf(notMCP, "%s labels its answer as %s, and clients take only application/json or %s", shown(response.Request.URL), what, eventStream)
 	case mediaType(response) == "text/html":
 		what = "an HTML page"
 	case len(body) == 0:

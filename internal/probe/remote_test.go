@@ -1,6 +1,7 @@
 package probe_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/pem"
 	"fmt"
@@ -41,6 +42,48 @@ func except(path string, special, rest http.Handler) http.Handler {
 	mux.Handle(path, special)
 	mux.Handle("/", rest)
 	return mux
+}
+
+// onMethod serves one JSON-RPC method by one handler, and all else by another.
+func onMethod(method string, special, rest http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte(method)) {
+			special.ServeHTTP(w, r)
+		} else {
+			rest.ServeHTTP(w, r)
+		}
+	})
+}
+
+// greeting answers with text in place of HTTP, and hangs up.
+func greeting(text string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			_, _ = io.WriteString(connection, text)
+			_ = connection.Close()
+		}
+	})
+}
+
+func TestEventStreamsOfEveryLineEnd(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		wantHealthy(t, run(t, probe.Target{URL: site(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			reply := fakemcp.Server{}.Answer(body)
+			if reply == nil {
+				return
+			}
+			w.Header().Set("Content-Type", "text/event-stream")
+			for _, b := range []byte("\uFEFFdata: {" + end + "data: " + string(reply[1:]) + end + end) {
+				_, _ = w.Write([]byte{b})
+				_ = http.NewResponseController(w).Flush()
+			}
+			<-r.Context().Done()
+		}))}))
+	}
 }
 
 func TestHealthyRemoteServers(t *testing.T) {
@@ -123,6 +166,16 @@ func TestRemoteFaults(t *testing.T) {
 	}{
 		"a page":             {page, "HTTP_NOT_MCP", "an HTML page (Sign in)"},
 		"another API":        {document(`{"hello":1}`), "HTTP_NOT_MCP", "no MCP reply"},
+		"broken JSON":        {document(`{"hello`), "HTTP_NOT_MCP", "not valid JSON"},
+		"no body":            {replying(202, "application/json", ""), "HTTP_NOT_MCP", "empty (HTTP 202)"},
+		"a picture":          {replying(200, "image/png", "\x89PNG\x00\x00\x00\x00"), "HTTP_NOT_MCP", "(binary data)"},
+		"a wrong label":      {replying(200, "text/plain", `{"jsonrpc":"2.0","id":1,"result":{}}`), "HTTP_NOT_MCP", "labels its answer"},
+		"other events":       {replying(200, "text/event-stream", "data: 21.5 C\n\n"), "HTTP_NOT_MCP", "not MCP: 21.5 C"},
+		"another protocol":   {greeting("220 mail ready\r\n"), "HTTP_NOT_MCP", "does not speak HTTP"},
+		"no answer":          {greeting(""), "HTTP_CONN_RESET", "closed the connection"},
+		"a rate limit":       {replying(429, "", "", "Retry-After", "30"), "", "Retry-After: 30"},
+		"a quoted query":     {replying(403, "text/plain", "denied: ?key=in-the-query"), "", "denied"},
+		"a late sign-in":     {onMethod("tools/list", oauth, except("/mcp", streamable, oauth)), "OAUTH_LOGIN_REQUIRED", "sign-in"},
 		"a login wall":       {except("/mcp", http.RedirectHandler("/login", 302), page), "HTTP_NOT_MCP", "login wall"},
 		"a circle":           {http.RedirectHandler("/mcp", 308), "HTTP_REDIRECT", "circle"},
 		"a gateway":          {replying(502, "text/plain", "upstream is down"), "", "HTTP 502 Bad Gateway from POST"},
@@ -181,6 +234,8 @@ func TestACertificateNeedsItsCA(t *testing.T) {
 	defer server.Close()
 	target := probe.Target{URL: server.URL + "/mcp", Env: []string{}}
 	wantFailure(t, run(t, target), "", "certificate")
+	plain := probe.Target{URL: strings.Replace(target.URL, "https", "http", 1)}
+	wantFailure(t, runUntil(t, plain, says("speaks TLS")), "HTTP_TLS_FAILED", "must begin with https://")
 	authority := filepath.Join(t.TempDir(), "ca.pem")
 	testrig.Must(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	target.Env = []string{"NODE_EXTRA_CA_CERTS=" + authority}
@@ -209,6 +264,8 @@ func TestToolsThatClientsRefuse(t *testing.T) {
 		tool(`{"a":{"$ref":"#/$defs/gone"}}`):                                                         "#/$defs/gone",
 		tool(`{"a":"string"}`):                                                                        "properties.a is not an object",
 		`[{"name":"two words","inputSchema":{"type":"object"}}]`:                                      `"two words" has a name`,
+		`[{"name":"t","inputSchema":{"type":"object"},"outputSchema":{"type":"text"}}]`:               "outputSchema.type is text",
+		`[{"name":"t","inputSchema":{"type":"object"},"outputSchema":null}]`:                          "",
 		`[{"name":"t","inputSchema":null}]`:                                                           "no inputSchema",
 		`[{"name":"t","inputSchema":{"type":"object"}},{"name":"t","inputSchema":{"type":"object"}}]`: "listed twice",
 	} {

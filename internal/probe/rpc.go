@@ -11,6 +11,8 @@ import (
 // maxMessage bounds one message from a server.
 const maxMessage = 32 << 20
 
+const limitExceeded = "MCPX_PROTOCOL_LIMIT_EXCEEDED"
+
 // methodNotFound is the JSON-RPC error code.
 const methodNotFound = -32601
 
@@ -145,6 +147,10 @@ func (t Target) abandoned(ctx context.Context, method string) *Failure {
 	failure := failf("request timed out: no answer to %s within %s", method, t.Timeout)
 	failure.timedOut = true
 	return failure
+}
+
+func tooLarge(method string) *Failure {
+	return pinf(limitExceeded, "the answer to %s is larger than %d MiB", method, maxMessage>>20)
 }
 
 func (e *rpcError) code() int {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +49,13 @@ func (t Target) withDefaults() Target {
 	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
 		if isCredential(name) {
 			t.Secrets = append(t.Secrets, t.Headers[name])
+		}
+	}
+	if address, err := url.Parse(t.URL); err == nil {
+		// A key in the query goes by any name, and error pages quote the request.
+		const shortestKey = 12
+		for _, values := range address.Query() {
+			t.Secrets = append(t.Secrets, slices.DeleteFunc(values, func(v string) bool { return len(v) < shortestKey })...)
 		}
 	}
 	return t
@@ -116,6 +125,10 @@ func (t Target) openWith(ctx context.Context, handshake func(*Session, context.C
 func (s *Session) examine(ctx context.Context) Result {
 	tools, failure := s.listTools(ctx)
 	if failure != nil {
+		// Some servers shake hands with anyone, and ask for a sign-in only now.
+		if status := failure.Event.HTTPStatus; status == http.StatusUnauthorized || status == http.StatusForbidden {
+			s.target.lookFurther(ctx, failure)
+		}
 		return s.target.seal(failure, "call").Result
 	}
 	var hints Hints

@@ -134,6 +134,9 @@ func (t Target) notRunnable(path string) *Failure {
 	failure := pinf(schema.STDIOSpawnENOENT, "the command %q is not on the PATH that the client uses", t.Command)
 	if strings.ContainsAny(t.Command, "/"+string(filepath.Separator)) {
 		failure.Event.Message = "the command " + absolute(t.Command, t.Dir) + " does not exist"
+		if to, err := os.Readlink(absolute(t.Command, t.Dir)); err == nil {
+			failure.Event.Message = "the command " + absolute(t.Command, t.Dir) + " is a link to " + to + ", which does not exist"
+		}
 	}
 	if program(t.Command) == "docker" {
 		failure.Event.Code = "MCPX_DOCKER_CLI_NOT_FOUND"

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -40,12 +41,18 @@ func (c *sseConn) readEndpoint(ctx context.Context, response *http.Response, eve
 	if mediaType(response) != eventStream {
 		return c.foreign(response, readSome(response))
 	}
+	var stray []byte
 	for c.endpoint == nil {
 		name, data, err := events.next()
-		if err != nil {
+		switch {
+		case err != nil && stray != nil && !errors.Is(context.Cause(ctx), context.Canceled):
+			return pinf(notMCP, "%s is a stream of events that names no MCP endpoint: %s", shown(c.url), c.target.excerpt(stray))
+		case err != nil:
 			return c.unreachable(ctx, c.url, "", err)
-		}
-		if name != "endpoint" {
+		case name != "endpoint":
+			if isStray(name, data) {
+				stray = data
+			}
 			continue
 		}
 		if c.endpoint, err = response.Request.URL.Parse(string(data)); err != nil {

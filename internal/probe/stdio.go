@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/proctree"
+	"github.com/mcpx-diag/mcpx/schema"
 )
 
 const (
@@ -63,6 +64,9 @@ func (t Target) openStdio(ctx context.Context, handshake func(*Session, context.
 			failure.Event.Stderr = process.stderr.String()
 		}
 		failure.Hints = process.hints()
+		if failure.timedOut && failure.Event.Code == "" {
+			process.explainSilence(ctx, failure)
+		}
 		session.Close()
 		return nil, failure
 	}
@@ -228,9 +232,12 @@ func (c *stdioConn) unanswered(ctx context.Context, method string) *Failure {
 	if misframed := c.stdout.misframed(method); misframed != nil {
 		return misframed
 	}
+	if flooded := c.stdout.flooded(method); flooded != nil {
+		return flooded
+	}
 	if c.downloading() != idle {
 		c.installing.Store(true)
-		failure.Event.Code = "MCPX_STDIO_HANDSHAKE_TIMEOUT"
+		failure.Event.Code = schema.STDIOHandshakeTimeout
 		failure.Event.Message = program(c.target.Command) + " was still downloading when the time ran out: a slow first start, not a hang"
 	}
 	return failure

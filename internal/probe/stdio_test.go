@@ -22,7 +22,11 @@ const initialized = `{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-0
 
 // answering writes text after the first request, and then only reads.
 func answering(text string) probe.Target {
-	return probe.Target{Command: "/bin/sh", Args: []string{"-c", `read request; printf %s "$0"; while read more; do :; done`, text}}
+	return shell(`read request; printf %s "$0"; while read more; do :; done`, text)
+}
+
+func shell(script string, args ...string) probe.Target {
+	return probe.Target{Command: "/bin/sh", Args: append([]string{"-c", script}, args...)}
 }
 
 func write(t *testing.T, path, content string, mode os.FileMode) string {
@@ -85,6 +89,8 @@ func TestAHangIsWaitedForOnce(t *testing.T) {
 
 func TestCommandsThatCannotStart(t *testing.T) {
 	dir := t.TempDir()
+	link := filepath.Join(dir, "link")
+	testrig.Must(t, os.Symlink("v1/server", link))
 	script := func(name, content string, mode os.FileMode) probe.Target {
 		return probe.Target{Command: write(t, filepath.Join(dir, name), content, mode), Env: []string{"PATH=" + dir}}
 	}
@@ -96,6 +102,7 @@ func TestCommandsThatCannotStart(t *testing.T) {
 		"no such file":         {probe.Target{Command: "./gone", Dir: dir}, "STDIO_SPAWN_ENOENT", filepath.Join(dir, "gone")},
 		"no docker":            {probe.Target{Command: "docker", Env: []string{"PATH=" + dir}}, "DOCKER_CLI_NOT_FOUND", "docker"},
 		"no working directory": {probe.Target{Command: "/bin/sh", Dir: dir + "/gone"}, "STDIO_CWD_MISSING", dir + "/gone"},
+		"a broken link":        {probe.Target{Command: link}, "STDIO_SPAWN_ENOENT", "link to v1/server"},
 		"a folder":             {probe.Target{Command: dir}, "STDIO_SPAWN_EACCES", "is a folder"},
 		"no run bit":           {script("plain", "#!/bin/sh\n", 0o644), "STDIO_SPAWN_EACCES", "may not be executed"},
 		"CRLF":                 {script("crlf", "#!/bin/sh\r\n", 0o755), "STDIO_SPAWN_EXEC_FORMAT", "CRLF"},
@@ -131,6 +138,8 @@ func TestFaultsThatShowAtOnce(t *testing.T) {
 		"indented JSON":               {answering("{\n" + initialized[1:len(initialized)-1] + "\n}\n"), "STDIO_HANDSHAKE_INVALID", "several lines"},
 		"no JSON-RPC":                 {answering(`{"id":1,"status":"up"}` + "\n"), "STDIO_HANDSHAKE_INVALID", "no JSON-RPC 2.0"},
 		"an empty result":             {answering(`{"jsonrpc":"2.0","id":1,"result":{}}` + "\n"), "STDIO_HANDSHAKE_INVALID", "protocolVersion"},
+		"UTF-16":                      {shell(`read request; printf '{\0"\0j\0s\0o\0n\0r\0p\0c\0"\0\n\0'; cat >/dev/null`), "STDIO_HANDSHAKE_INVALID", "UTF-16"},
+		"a reply without end":         {shell(`printf '{'; exec cat /dev/zero`), "PROTOCOL_LIMIT_EXCEEDED", "32 MiB"},
 		"an echo":                     {probe.Target{Command: "cat"}, "STDIO_HANDSHAKE_INVALID", "echoes"},
 		"an unknown version":          {fake(t, "-version", "1999-01-01"), "PROTOCOL_VERSION_MISMATCH", "1999-01-01"},
 		"an error":                    {fake(t, "-refuse", "initialize"), "", "initialize failed: MCP error -32603"},
@@ -151,6 +160,14 @@ func TestFaultsThatShowWhenTheTimeRunsOut(t *testing.T) {
 	}{
 		"has no line end":         {answering(initialized), "STDIO_HANDSHAKE_INVALID"},
 		"is JSON, but no reply":   {answering(`{"status":"up"}` + "\n"), "STDIO_HANDSHAKE_INVALID"},
+		"no reply to it: [1,2]":   {answering("[1,2]\n"), "STDIO_HANDSHAKE_INVALID"},
+		"is not valid JSON":       {answering("{'jsonrpc': '2.0', 'id': 1, 'result': {}}\n"), "STDIO_HANDSHAKE_INVALID"},
+		"binary data":             {answering("\x01\x02\x03\x04\x05\n"), "STDIO_STDOUT_NOISE"},
+		"floods stdout":           {shell(`yes "$0" | head -n 2000; cat >/dev/null; :`, strings.Repeat("log ", 200)), "STDIO_STDOUT_NOISE"},
+		"does not flush":          {shell(`cat >/dev/null; echo "$0"`, initialized), "STDIO_HANDSHAKE_TIMEOUT"},
+		"answers to stderr":       {shell(`echo "$0" >&2; cat >/dev/null; :`, initialized), "STDIO_HANDSHAKE_TIMEOUT"},
+		"started in HTTP mode":    {fake(t, "-hang", "-listen", "/mcp"), "PROTOCOL_TRANSPORT_MISMATCH"},
+		"no answer to initialize": {fake(t, "-hang", "-listen", "/metrics"), ""},
 		"no answer to tools/list": {fake(t, "-ignore", "tools/list"), ""},
 		"still downloading":       {disguised(t, "uvx", "-hang", "-stderr", "Downloading numpy (15.3MiB)"), "STDIO_HANDSHAKE_TIMEOUT"},
 	} {

@@ -3,6 +3,7 @@ package probe
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,11 @@ type stdoutReader struct {
 	block []byte
 	// strayJSON is the last JSON that was neither a log record nor a message that we could use.
 	strayJSON []byte
+	// brokenReply is the last line that set out to be a reply, and is no JSON.
+	brokenReply []byte
+	// noiseBytes counts all noise; binary is true if some of it was no text.
+	noiseBytes int
+	binary     bool
 }
 
 func (r *stdoutReader) Write(chunk []byte) (int, error) {
@@ -34,8 +40,12 @@ func (r *stdoutReader) Write(chunk []byte) (int, error) {
 			requests = append(requests, r.take(bytes.TrimRight(r.partial, "\r\n"))...)
 			r.partial = r.partial[:0]
 		case len(r.partial) > maxMessage:
+			isJSON := r.partial[0] == '{'
 			r.partial = nil
 			r.conn.suspect(func(method string) *Failure {
+				if isJSON {
+					return tooLarge(method)
+				}
 				return pinf(stdoutNoise, "the server wrote over %d MiB to stdout without a line end, and no answer to %s", maxMessage>>20, method)
 			})
 		}
@@ -72,6 +82,7 @@ func (r *stdoutReader) takeNoise(line []byte) {
 		r.first = t.excerpt(line)
 	}
 	_, _ = r.noise.Write(append(slices.Clip(line), '\n'))
+	r.noiseBytes, r.binary = r.noiseBytes+len(line)+1, r.binary || isBinary(line)
 	var fields map[string]json.RawMessage
 	switch {
 	case bytes.HasPrefix(bytes.ToLower(line[:min(len(line), 16)]), []byte("content-length:")):
@@ -84,6 +95,10 @@ func (r *stdoutReader) takeNoise(line []byte) {
 		} else if !isLogRecord(fields) {
 			r.strayJSON = slices.Clone(line)
 		}
+	case line[0] == '[' && json.Valid(line):
+		r.strayJSON = slices.Clone(line)
+	case bytes.Contains(line, []byte("j\x00s\x00o\x00n\x00r\x00p\x00c")):
+		r.invalid("is in UTF-16; on stdio, messages are in UTF-8")
 	default:
 		if reply, around := r.splitReply(line); reply != nil && t.Filtered {
 			r.conn.deliver(decode(reply)[0])
@@ -93,9 +108,14 @@ func (r *stdoutReader) takeNoise(line []byte) {
 			r.conn.suspect(func(method string) *Failure {
 				return pinf(stdoutNoise, "the server wrote %q to stdout on the same line as its answer to %s, so no client can read that", text, method)
 			})
+		} else if replyLike.Match(line) {
+			r.brokenReply = slices.Clone(line)
 		}
 	}
 }
+
+// replyLike also takes what a language prints for its own objects, such as a Python dict.
+var replyLike = regexp.MustCompile(`^\s*\{.*(jsonrpc.*(result|error)|(result|error).*jsonrpc)`)
 
 func (r *stdoutReader) invalid(problem string) {
 	r.conn.suspect(func(method string) *Failure { return r.conn.target.invalidReply(method, problem) })
@@ -156,10 +176,33 @@ func (r *stdoutReader) misframed(method string) *Failure {
 	switch {
 	case r.isAwaited(r.partial):
 		return t.invalidReply(method, "has no line end, so clients wait for more")
+	case r.brokenReply != nil:
+		return t.invalidReply(method, "is not valid JSON: "+t.excerpt(r.brokenReply))
 	case r.strayJSON != nil:
 		return t.invalidReply(method, "is JSON, but no reply to it: "+t.excerpt(r.strayJSON))
 	}
 	return nil
+}
+
+// flooded explains a missing reply by output that no banner or log would come to.
+func (r *stdoutReader) flooded(method string) *Failure {
+	const flood = 1 << 20
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.binary || isBinary(r.partial):
+		return pinf(stdoutNoise, "the server writes binary data to stdout, and no answer to %s", method)
+	case r.noiseBytes > flood:
+		return pinf(stdoutNoise, "the server floods stdout with text such as %q, and writes no answer to %s", r.first, method)
+	}
+	return nil
+}
+
+// hasReplied is true if a reply came that no request waited for any more.
+func (r *stdoutReader) hasReplied() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return decode(r.strayJSON) != nil
 }
 
 func (r *stdoutReader) firstNoise() string {

@@ -2,8 +2,11 @@ package probe
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 )
 
@@ -38,6 +41,7 @@ func (c *streamableConn) exchange(ctx context.Context, m message) (message, *Fai
 	if failure != nil {
 		if c.session != "" && failure.Event.HTTPStatus == http.StatusNotFound && failure.rpc.code() != methodNotFound {
 			failure.Event.Code = "MCPX_PROTOCOL_SESSION_LOST"
+			failure.Event.Message = "the server does not know the session that it opened: " + failure.Event.Message
 		}
 		return message{}, failure
 	}
@@ -53,7 +57,7 @@ func (c *streamableConn) exchange(ctx context.Context, m message) (message, *Fai
 	case media != "application/json":
 		return message{}, c.foreign(response, readSome(response))
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxMessage))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxMessage+1))
 	if err != nil {
 		return message{}, c.unreachable(ctx, c.url, m.Method, err)
 	}
@@ -62,20 +66,36 @@ func (c *streamableConn) exchange(ctx context.Context, m message) (message, *Fai
 			return reply, nil
 		}
 	}
-	return message{}, c.target.invalidReply(m.Method, "is JSON, but no MCP reply: "+c.target.excerpt(body))
+	problem := "is JSON, but no MCP reply: "
+	switch {
+	case len(body) > maxMessage:
+		return message{}, tooLarge(m.Method)
+	case len(body) == 0:
+		return message{}, c.target.invalidReply(m.Method, "is empty (HTTP "+strconv.Itoa(response.StatusCode)+")")
+	case !json.Valid(body):
+		problem = "is not valid JSON: "
+	}
+	return message{}, c.target.invalidReply(m.Method, problem+c.target.excerpt(body))
 }
 
 func (c *streamableConn) awaitReply(ctx context.Context, stream io.Reader, request message) (message, *Failure) {
 	events := newEventReader(stream)
+	// stray is the last event that was no JSON-RPC. Clients skip it, so it counts only if no reply follows.
+	var stray []byte
 	for {
 		name, data, err := events.next()
 		switch {
 		case err != nil && events.lastID != "" && ctx.Err() == nil:
 			return c.resume(ctx, events, request)
+		case err != nil && stray != nil && !errors.Is(context.Cause(ctx), context.Canceled):
+			return message{}, c.target.invalidReply(request.Method, "is a stream of events that are not MCP: "+c.target.excerpt(stray))
 		case err != nil:
 			return message{}, c.unreachable(ctx, c.url, request.Method, err)
 		case name == "endpoint":
 			return message{}, pinf(transportMismatch, "%s speaks legacy SSE, not Streamable HTTP", shown(c.url))
+		}
+		if isStray(name, data) {
+			stray = data
 		}
 		for _, m := range decode(data) {
 			if m.answers(request) {

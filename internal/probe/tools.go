@@ -41,7 +41,7 @@ func (s *Session) listTools(ctx context.Context) ([]Tool, *Failure) {
 		}
 		params["cursor"], seen[*page.NextCursor] = *page.NextCursor, true
 	}
-	return nil, pinf("MCPX_PROTOCOL_LIMIT_EXCEEDED", "the list of tools has more than %d pages", maxPages)
+	return nil, pinf(limitExceeded, "the list of tools has more than %d pages", maxPages)
 }
 
 func (t Target) scrubTools(tools []Tool) []Tool {
@@ -84,6 +84,13 @@ func checkTools(tools []Tool) (problems []string) {
 			report(`has no inputSchema of type "object"`)
 		} else if problem := checkSchema(root, root, "inputSchema"); problem != "" {
 			report("has an invalid schema: " + problem)
+		}
+		var output any
+		if json.Unmarshal(tool.OutputSchema, &output) == nil && output != nil {
+			root, _ = output.(object)
+			if problem := checkSchema(root, output, "outputSchema"); problem != "" {
+				report("has an invalid schema: " + problem)
+			}
 		}
 	}
 	return problems

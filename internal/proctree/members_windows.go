@@ -73,6 +73,8 @@ func enrol(job windows.Handle, pid int) error {
 
 func (m *members) note() {}
 
+func (m *members) living() []int { return nil }
+
 func (m *members) queued() time.Duration { return 0 }
 
 func (m *members) end(time.Duration) {

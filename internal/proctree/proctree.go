@@ -46,6 +46,19 @@ func Start(cmd *exec.Cmd) (*Tree, error) {
 // Pid is the child's process id.
 func (t *Tree) Pid() int { return t.cmd.Process.Pid }
 
+// Pids lists the tree's living processes, or only the child where the system does not tell.
+func (t *Tree) Pids() []int {
+	if pids := t.members.living(); len(pids) > 0 {
+		return pids
+	}
+	select {
+	case <-t.done:
+		return nil
+	default:
+		return []int{t.Pid()}
+	}
+}
+
 // Done is closed when the child itself has ended.
 func (t *Tree) Done() <-chan struct{} { return t.done }
 

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -30,6 +31,7 @@ var (
 	exit       = flag.Int("exit", -1, "end with this `status` before the handshake")
 	delay      = flag.Duration("delay", 0, "wait before reading stdin")
 	hang       = flag.Bool("hang", false, "never read stdin")
+	listen     = flag.String("listen", "", "serve Streamable HTTP at this `path` on a free loopback port, too")
 	concurrent = flag.Bool("concurrent", false, "answer requests side by side")
 )
 
@@ -44,6 +46,9 @@ func main() {
 	flag.StringVar(&server.Refuse, "refuse", "", "answer this `method` with an error")
 	flag.Parse()
 	log.SetFlags(0)
+	if *listen != "" {
+		defer httptest.NewServer(server.Streamable(*listen)).Close()
+	}
 	startUp()
 	if !*hang {
 		serve(server)
