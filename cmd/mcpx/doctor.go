@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpx-diag/mcpx/internal/cli"
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/remedy"
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/service"
 	"github.com/mcpx-diag/mcpx/internal/source/doctor"
@@ -84,6 +88,7 @@ func (r *doctorRun) run() (err error) {
 	}
 	recoverFixes(r.cmd, r.Dir)
 	r.Open = r.openPipeline
+	defer outlastSignals(r.cmd.Context())()
 	r.OnInstall = func(server string) {
 		fmt.Fprintf(r.cmd.ErrOrStderr(), "mcpx: %s is still being downloaded; waiting up to a minute, since stopping now could break its cache\n", render.Line(server))
 	}
@@ -102,6 +107,17 @@ func (r *doctorRun) run() (err error) {
 	return r.finish(report, r.advice(survey))
 }
 
+// outlastSignals keeps a second Ctrl-C, or a reader such as head that has
+// left, from ending the doctor before it has ended the servers.
+func outlastSignals(ctx context.Context) (release func()) {
+	const cleanUp = 5 * time.Second
+	held := make(chan os.Signal, 1)
+	signal.Notify(held, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	release = func() { signal.Stop(held) }
+	context.AfterFunc(ctx, func() { time.AfterFunc(cleanUp, release) })
+	return release
+}
+
 // check reads the configs anew, and checks the part of them that narrow leaves.
 func (r *doctorRun) check(narrow func(doctor.Survey) doctor.Survey) (doctor.Report, doctor.Survey, error) {
 	survey, err := r.Prepare(r.scope)
@@ -111,7 +127,7 @@ func (r *doctorRun) check(narrow func(doctor.Survey) doctor.Survey) (doctor.Repo
 	narrowed := narrow(survey)
 	if r.globals.Output == render.Table {
 		r.printer = doctor.NewPrinter(r.cmd.OutOrStdout(), r.Env, survey, r.advice(survey))
-		r.OnServer = r.printer.Server
+		r.OnServer, r.Offer = r.printer.Server, (&remedy.Engine{Dir: r.Dir, Env: r.Env}).Offer
 		r.printer.Expect(narrowed.Entries, r.cmd.ErrOrStderr())
 		defer r.printer.Expect(nil, nil)
 	}
@@ -156,9 +172,7 @@ func (r *doctorRun) repair(report *doctor.Report) error {
 }
 
 func (r *doctorRun) finish(report doctor.Report, advice doctor.Advice) error {
-	hints := r.cmd.ErrOrStderr()
 	if r.printer != nil {
-		hints = r.cmd.OutOrStdout()
 		r.printer.Finish(report)
 	} else if err := render.Write(r.cmd.OutOrStdout(), r.globals.Output, report.Rows(), report); err != nil {
 		return err
@@ -166,8 +180,9 @@ func (r *doctorRun) finish(report doctor.Report, advice doctor.Advice) error {
 	if !report.Failed() {
 		return nil
 	}
-	if !r.heal {
-		fmt.Fprintf(hints, "To apply every fix that can be undone, run: %s\n", render.Line(advice.Doctor("--heal")))
+	healable := func(s doctor.Server) bool { return s.Failed() && slices.Contains(remedy.Automatic(s.Code), s.Fixer) }
+	if !r.heal && slices.ContainsFunc(report.Servers, healable) {
+		fmt.Fprintf(r.cmd.OutOrStdout(), "To apply every fix that can be undone, run: %s\n", render.Line(advice.Doctor("--heal")))
 	}
 	return cli.ErrFound
 }

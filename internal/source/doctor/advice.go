@@ -20,7 +20,7 @@ type Advice struct {
 
 type step struct{ label, command string }
 
-// steps offers the best fixer, if there is one, and the first thing to do by hand.
+// steps offers the fixer that has a plan, if one has, and the first thing to do by hand.
 func (a Advice) steps(server Server) (steps []step) {
 	switch server.Code {
 	case schema.QuarantinePendingApproval:
@@ -28,9 +28,7 @@ func (a Advice) steps(server Server) (steps []step) {
 	case schema.QuarantineToolChanged:
 		return []step{{"If you trust the change, approve it", a.about(server, "approve", a.configFlag()...)}}
 	}
-	// The doctor has just shown the last output, and started the server anew.
-	done := []string{"stdio_show_last_logs", "session_restart"}
-	if i := slices.IndexFunc(server.FixSteps, func(f schema.FixStep) bool { return f.FixerKey != "" && !slices.Contains(done, f.FixerKey) }); i >= 0 {
+	if i := slices.IndexFunc(server.FixSteps, func(f schema.FixStep) bool { return f.FixerKey != "" && f.FixerKey == server.Fixer }); i >= 0 {
 		steps = append(steps, step{server.FixSteps[i].Label, a.about(server, "fix")})
 	}
 	for _, fix := range server.FixSteps {

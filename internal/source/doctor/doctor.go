@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/probe"
 	"github.com/mcpx-diag/mcpx/internal/proctree"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -32,6 +33,8 @@ type Doctor struct {
 	AfterRepair bool
 	// OnServer, if set, gets each server as soon as its verdict is there.
 	OnServer func(Server)
+	// Offer, if set, names the fixer that has a plan for a fault, or none.
+	Offer func(ctx context.Context, fault schema.Event, seen probe.Result) (fixerKey string)
 }
 
 // outcome is a finding on its way to the pipeline.
@@ -66,7 +69,7 @@ func (d Doctor) Run(ctx context.Context, survey Survey) (Report, error) {
 		})
 	}
 
-	run := recorder{open: d.Open, onServer: d.OnServer, afterRepair: d.AfterRepair}
+	run := recorder{open: d.Open, onServer: d.OnServer, offer: d.Offer, afterRepair: d.AfterRepair}
 	// These are forgotten already, so they must not wait for a probe that may be interrupted.
 	if len(survey.Gone) > 0 {
 		if err := run.record(ctx, goneOutcomes(survey)); err != nil {

@@ -49,9 +49,19 @@ func TestEachServerGetsItsCodeAndTheReportAgrees(t *testing.T) {
 	u.wantStored(want)
 
 	wantText(t, u.Run("doctor", patiently).Want(1).Stdout,
-		"FAIL  absent", "ok    fine", "info  chatty", "mcpx fix absent", "7 servers: 2 healthy, 1 degraded, 4 failing", "doctor --heal")
+		"FAIL  absent", "ok    fine", "info  chatty", "mcpx fix lost", "7 servers: 2 healthy, 1 degraded, 4 failing", "doctor --heal")
 	u.want(u.doctor(0, "chatty"), map[string]string{"chatty": want["chatty"]})
 	wantText(t, u.Run("doctor", "fine", "-o", "csv", patiently).Want(0).Stdout, "server,proxy,status,result", "healthy,ok")
+}
+
+func TestAFixIsOfferedOnlyWhereItHasAPlan(t *testing.T) {
+	u := newUser(t)
+	u.own(object{"s": object{"command": "notes-server"}})
+	if output := u.Run("doctor").Want(1).Stdout; strings.Contains(output, "mcpx fix") || strings.Contains(output, "--heal") {
+		t.Errorf("a fix is offered for a command that is installed nowhere:\n%s", output)
+	}
+	u.WriteFile(u.path(".local/bin/notes-server"), "#!/bin/sh\n", 0o755)
+	wantText(t, u.Run("doctor").Want(1).Stdout, "mcpx fix s", "mcpx doctor --heal")
 }
 
 func TestWrongUseGetsOneClearLine(t *testing.T) {
@@ -138,6 +148,43 @@ func TestAHangHoldsUpNobodyAndCtrlCEndsIt(t *testing.T) {
 		testrig.Eventually(t, "the process to be gone", func() bool { return !fakemcp.Running(pid) })
 	}
 	u.wantStored(map[string]string{"quick": "healthy"})
+}
+
+func TestServersEndThoughTheDoctorLosesItsReaderAndIsInterruptedAgainAndAgain(t *testing.T) {
+	u := newUser(t)
+	pids := u.path("pids")
+	u.own(object{"quick": u.fake(), "stuck": u.fake("-hang", "-stubborn", "-pid-file", pids, "-child", pids, "-detach")})
+	reader, writer, err := os.Pipe()
+	testrig.Must(t, err)
+	defer writer.Close()
+	testrig.Must(t, reader.Close())
+	cmd := u.Command("./cmd/mcpx", "doctor", "--timeout=80s")
+	cmd.Stdout = writer
+	testrig.Must(t, cmd.Start())
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	testrig.Eventually(t, "the stuck tree and the first result", func() bool {
+		return len(fakemcp.Pids(pids)) == 2 && strings.Contains(u.Report().Stdout, "quick")
+	})
+	testrig.Eventually(t, "the doctor to end", func() bool {
+		_ = cmd.Process.Signal(os.Interrupt)
+		return len(ended) > 0
+	})
+	for _, pid := range fakemcp.Pids(pids) {
+		testrig.Eventually(t, "the process to be gone", func() bool { return !fakemcp.Running(pid) })
+	}
+}
+
+func TestDoctorsAtOnceAllRecord(t *testing.T) {
+	u := newUser(t)
+	u.own(object{"fine": u.fake(), "mute": u.fake("-exit", "0")})
+	for _, running := range []*testrig.Process{u.Start("doctor", patiently), u.Start("doctor", patiently), u.Start("doctor", patiently)} {
+		wantText(t, running.Wait().Want(1).Stdout, "1 healthy, 1 failing")
+	}
+	var events []schema.Event
+	if u.Report("events", "--server", "mute", "-o", "json").Want(0).JSON(&events); len(events) != 3 {
+		t.Errorf("recorded %+v", events)
+	}
 }
 
 func TestAHangIsATimeOut(t *testing.T) {

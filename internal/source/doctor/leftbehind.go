@@ -30,11 +30,18 @@ func leftBehind(ctx context.Context, entries []clientconfig.Entry) (checks []Che
 		launches[i] = entry.Launch()
 	}
 	table := readProcesses(ctx)
-	for _, pid := range table.orphans(ctx) {
-		orphan := &process.Process{Pid: pid}
-		words, _ := orphan.CmdlineSliceWithContext(ctx)
-		i := slices.IndexFunc(launches, func(t probe.Target) bool { return runs(words, t) })
-		if i < 0 {
+	serves := func(pid int32) int {
+		words, _ := (&process.Process{Pid: pid}).CmdlineSliceWithContext(ctx)
+		return slices.IndexFunc(launches, func(t probe.Target) bool { return runs(words, t) })
+	}
+	for _, pid := range table.pids {
+		parent, orphan := table.parents[pid], &process.Process{Pid: pid}
+		if int(parent) == os.Getpid() {
+			continue
+		}
+		// What a server has started counts as a part of it.
+		i := serves(pid)
+		if i < 0 || serves(parent) >= 0 || !table.isOrphan(ctx, pid) {
 			continue
 		}
 		text := fmt.Sprintf("process %d runs %s with no client, and holds %.1f MB", pid, entries[i].Name, float64(table.memory(ctx, pid))/1e6)
@@ -46,33 +53,35 @@ func leftBehind(ctx context.Context, entries []clientconfig.Entry) (checks []Che
 	return checks
 }
 
-// processTable maps each parent to its children.
+// processTable is this machine's processes, in the order of their ids.
 type processTable struct {
 	pids     []int32
+	parents  map[int32]int32
 	children map[int32][]int32
 }
 
 func readProcesses(ctx context.Context) processTable {
 	pids, _ := process.PidsWithContext(ctx)
-	table := processTable{pids, map[int32][]int32{}}
+	slices.Sort(pids)
+	table := processTable{pids, map[int32]int32{}, map[int32][]int32{}}
 	for _, pid := range pids {
 		if parent, err := (&process.Process{Pid: pid}).PpidWithContext(ctx); err == nil && parent != 0 && parent != pid {
-			table.children[parent] = append(table.children[parent], pid)
+			table.parents[pid], table.children[parent] = parent, append(table.children[parent], pid)
 		}
 	}
 	return table
 }
 
-func (t processTable) orphans(ctx context.Context) (orphans []int32) {
-	for parent, children := range t.children {
-		name, _ := (&process.Process{Pid: parent}).NameWithContext(ctx)
-		// Windows gives an orphan no new parent.
-		if adopts := parent == 1 || slices.Contains(adopters, name) || !slices.Contains(t.pids, parent); adopts && int(parent) != os.Getpid() {
-			orphans = append(orphans, children...)
-		}
+func (t processTable) isOrphan(ctx context.Context, pid int32) bool {
+	parent, known := t.parents[pid]
+	switch name, _ := (&process.Process{Pid: parent}).NameWithContext(ctx); {
+	case !known, name == "mcpx": // another doctor, or a wrapper, may be ending it just now
+		return false
+	case parent == 1, slices.Contains(adopters, name):
+		return true
 	}
-	slices.Sort(orphans)
-	return orphans
+	// Windows gives an orphan no new parent.
+	return !slices.Contains(t.pids, parent) || hasNoInput(pid)
 }
 
 // memory is the resident size of a process with its descendants.

@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,21 +44,35 @@ func TestAServerLeftBehindIsListedAndLeftAlone(t *testing.T) {
 	home, server := testrig.NewHome(t), testrig.Binary(t, fakemcp.Program)
 	pids := filepath.Join(home.Dir, "pids")
 	home.WriteFile(".mcp.json", fmt.Sprintf(`{"mcpServers":{"s":{"command":%q,"args":["-stubborn","-pid-file",%q]}}}`, server, pids), 0o644)
+	start := func(cmd *exec.Cmd) (stdin io.Closer, pid int) {
+		stdin, err := cmd.StdinPipe()
+		testrig.Must(t, err)
+		before := len(fakemcp.Pids(pids))
+		testrig.Must(t, cmd.Start())
+		testrig.Eventually(t, "the server", func() bool { return len(fakemcp.Pids(pids)) > before })
+		pid = fakemcp.Pids(pids)[before]
+		t.Cleanup(func() {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+			_ = cmd.Wait()
+		})
+		return stdin, pid
+	}
 	// The shell stands in for the system's init, which may go by any name where tests run.
 	adopter := filepath.Join(home.Dir, "init")
 	testrig.Must(t, os.Symlink("/bin/sh", adopter))
-	testrig.Start(t, exec.Command(adopter, "-c", `"$0" -stubborn -pid-file "$1" & wait`, server, pids))
-	testrig.Eventually(t, "the orphan", func() bool { return len(fakemcp.Pids(pids)) == 1 })
-	orphan := fakemcp.Pids(pids)[0]
-	defer func() { _ = syscall.Kill(orphan, syscall.SIGKILL) }()
+	_, adopted := start(exec.Command(adopter, "-c", `"$0" -stubborn -pid-file "$1"; :`, server, pids))
+	_, inUse := start(exec.Command(server, "-stubborn", "-pid-file", pids))
+	stdin, abandoned := start(exec.Command(server, "-stubborn", "-pid-file", pids))
+	testrig.Must(t, stdin.Close())
 
 	var report Report
 	home.Run("doctor", "--config", ".mcp.json", "--timeout=80s", "-o", "json").Want(0).JSON(&report)
-	listed := slices.DeleteFunc(report.Checks, func(c Check) bool { return !strings.HasPrefix(c.Text, "left behind") })
-	if len(listed) != 1 || !strings.Contains(listed[0].Text, fmt.Sprintf("process %d ", orphan)) || strings.Contains(listed[0].Text, " 0.0 MB") {
-		t.Errorf("listed %+v", listed)
-	}
-	if !fakemcp.Running(orphan) {
-		t.Error("the doctor ended it")
+	for pid, want := range map[int]bool{adopted: true, inUse: false, abandoned: true} {
+		listed := slices.ContainsFunc(report.Checks, func(c Check) bool {
+			return strings.HasPrefix(c.Text, fmt.Sprintf("left behind: process %d ", pid)) && !strings.Contains(c.Text, " 0.0 MB")
+		})
+		if listed != want || !fakemcp.Running(pid) {
+			t.Errorf("process %d: listed %v, want %v; running %v\n%+v", pid, listed, want, fakemcp.Running(pid), report.Checks)
+		}
 	}
 }

@@ -105,7 +105,7 @@ func (p *Printer) check(name string, check Check) {
 	} else {
 		head += "  "
 	}
-	fmt.Fprintln(p.out, head+strings.Join(p.wrap(sentence(p.short(check.Text))), "\n"+p.indent()))
+	fmt.Fprintln(p.out, head+strings.Join(p.wrap(sentence(p.short(check.Text)), 0), "\n"+p.indent()))
 	for _, detail := range check.Details {
 		p.detail(detail)
 	}
@@ -148,9 +148,9 @@ func (p *Printer) detail(text string) {
 
 func (p *Printer) indent() string { return strings.Repeat(" ", len(Fail)+2+p.width+2) }
 
-func (p *Printer) wrap(text string) []string {
+func (p *Printer) wrap(text string, margin int) []string {
 	const narrowest = 24
-	columns := p.screen.Width - len(p.indent())
+	columns := p.screen.Width - len(p.indent()) - margin
 	if columns < narrowest {
 		columns = 0
 	}
@@ -158,8 +158,14 @@ func (p *Printer) wrap(text string) []string {
 }
 
 func (p *Printer) under(tone render.Tone, text string) {
-	for _, line := range p.wrap(text) {
-		fmt.Fprintln(p.out, p.indent()+p.screen.Paint(tone, line))
+	// A hanging indent shows where the next detail begins.
+	const hang = "  "
+	indent := p.indent()
+	for i, line := range p.wrap(text, len(hang)) {
+		if i == 1 {
+			indent += hang
+		}
+		fmt.Fprintln(p.out, indent+p.screen.Paint(tone, line))
 	}
 }
 

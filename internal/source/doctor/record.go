@@ -9,6 +9,7 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
+	"github.com/mcpx-diag/mcpx/internal/probe"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -27,6 +28,7 @@ type Pipeline struct {
 type recorder struct {
 	open        func(context.Context) (Pipeline, error)
 	onServer    func(Server)
+	offer       func(context.Context, schema.Event, probe.Result) string
 	afterRepair bool
 
 	embedded, healing bool
@@ -40,9 +42,12 @@ func (r *recorder) record(ctx context.Context, batch []outcome) error {
 		return err
 	}
 	slices.SortStableFunc(verdicts, inOrder)
-	r.verdicts = append(r.verdicts, verdicts...)
-	// Only now, with the data folder free, may a slow terminal hold us up.
+	// Only now, with the data folder free, may a fixer or a slow terminal hold us up.
 	for _, v := range verdicts {
+		if r.offer != nil && v.stamped.Code != "" {
+			v.fixer = r.offer(ctx, v.stamped, v.Probe)
+		}
+		r.verdicts = append(r.verdicts, v)
 		if r.onServer != nil {
 			r.onServer(v.server())
 		}

@@ -40,6 +40,8 @@ type Server struct {
 	Cause    string           `json:"cause"`
 	FixSteps []schema.FixStep `json:"fix_steps"`
 	Checks   []Check          `json:"checks"`
+	// Fixer is the key that Doctor.Offer gave.
+	Fixer string `json:"-"`
 }
 
 // Repair says what healing did about one server.

@@ -18,11 +18,12 @@ type verdict struct {
 	before, after view.Server
 	// stamped is the outcome's failure with its code; zero for other kinds.
 	stamped schema.Event
+	fixer   string
 }
 
 func (v verdict) server() Server {
 	server := Server{
-		Server: v.Event.Server, Proxy: v.Event.Proxy, Client: v.Event.Client, Path: v.path, Line: v.line,
+		Server: v.Event.Server, Proxy: v.Event.Proxy, Client: v.Event.Client, Path: v.path, Line: v.line, Fixer: v.fixer,
 		Status: cmp.Or(v.after.Status, schema.StatusUnknown), Code: v.after.Code, Cause: v.after.Cause, FixSteps: v.after.FixSteps,
 	}
 	// The state keeps a cause for a minute against its symptoms, but this run may have found a new fault.
@@ -63,14 +64,16 @@ func (v verdict) headline(server Server) []Check {
 		return []Check{v.answered()}
 	}
 	fault := Check{Result: Fail, Code: server.Code, Text: cmp.Or(server.Cause, v.Event.Message), Details: slices.Concat(v.details, lastOutput(v.stamped))}
-	if v.stamped.Confidence == schema.ConfidenceLow && v.stamped.Message != "" && !strings.Contains(fault.Text, v.stamped.Message) {
+	// Of a process that has ended, the status and the last output say it all.
+	ended := v.stamped.ExitCode != nil || v.stamped.Signal != ""
+	if (v.Probed && !ended || v.stamped.Confidence == schema.ConfidenceLow) && !strings.Contains(fault.Text, v.stamped.Message) {
 		fault.Details = append([]string{"Seen: " + v.stamped.Message}, fault.Details...)
 	}
 	if server.Status == schema.StatusDegraded {
 		fault.Result = Info
 	}
 	if v.Probe.OK {
-		return []Check{fault, v.answered()}
+		fault.Details = append(fault.Details, "It does answer: "+v.answered().Text+".")
 	}
 	return []Check{fault}
 }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package doctor
+
+func hasNoInput(int32) bool { return false }
