@@ -39,7 +39,7 @@ func printEvents(r *request) error {
 	rows := make([]flaggedEvent, len(events))
 	l := listing{what: "events", json: rows, cut: cut, table: []string{"time", "proxy", "server", "notes", "kind", "code", "message"}}
 	l.Header = []string{"time", "proxy", "server", "notes", "kind", "code", "message", "cause", "evidence", "severity", "confidence", "transport", "phase", "id"}
-	l.Optional = []string{"proxy", "message"}
+	l.Optional, l.Below = []string{"message", "proxy"}, []string{"message"}
 	for i := range events {
 		e := &events[i]
 		rows[i] = flaggedEvent{e, flagged[view.Name{Proxy: e.Proxy, Server: e.Server}]}

@@ -31,7 +31,8 @@ func printFixes(r *request) error {
 	rows := make([]row, len(fixes))
 	l := listing{what: "fixes", json: rows, cut: cut}
 	l.Header = []string{"time", "id", "proxy", "server", "notes", "asker", "fixer_key", "mode", "outcome", "held", "detail", "code", "undo_of"}
-	l.table, l.Optional = l.Header[:len(l.Header)-2], []string{"proxy", "id", "detail", "time", "asker"}
+	l.table = l.Header[:len(l.Header)-2]
+	l.Optional, l.Below = []string{"detail", "proxy", "id", "asker", "time"}, []string{"detail"}
 	for i, fix := range fixes {
 		rows[i] = row{fix, flagged[view.Name{Proxy: fix.Proxy, Server: fix.Server}]}
 		l.Add(r.when(fix.Time), fix.ID, fix.Proxy, fix.Server, rows[i].notes(wordIf(fix.UndoOf != "", "undo")), fix.Asker, fix.FixerKey, fix.Mode,

@@ -24,7 +24,7 @@ func printIncidents(r *request) error {
 	}
 	l := listing{what: "incidents", json: incidents, cut: cut}
 	l.Header = []string{"start", "end", "duration", "proxy", "server", "notes", "failures", "codes", "fixed_by", "fix_id"}
-	l.table, l.Optional = l.Header[:len(l.Header)-1], []string{"failures", "proxy", "fixed_by", "end"}
+	l.table, l.Optional = l.Header[:len(l.Header)-1], []string{"failures", "end", "fixed_by", "proxy"}
 	for _, in := range incidents {
 		var codes []string
 		for _, code := range in.Codes {
@@ -69,7 +69,8 @@ func printOutages(r *request) error {
 		return err
 	}
 	l := listing{what: "common causes", json: outages, cut: cut}
-	l.Header, l.Optional = []string{"count", "code", "since", "cause", "servers"}, []string{"since", "cause"}
+	l.Header = []string{"count", "code", "since", "cause", "servers"}
+	l.Optional, l.Below = []string{"cause", "since"}, []string{"since", "cause"}
 	for _, outage := range outages {
 		var names []string
 		for _, name := range outage.Servers {

@@ -47,7 +47,7 @@ type options struct {
 	filter              view.Filter
 	code, status, since string
 	watch               bool
-	url, token          string
+	url, token, ca      string
 }
 
 func newRoot() *cobra.Command {
@@ -68,6 +68,7 @@ func newRoot() *cobra.Command {
 	flags.BoolVarP(&o.watch, "watch", "w", false, "keep the report up to date until interrupted")
 	flags.StringVar(&o.url, "url", "", "read from the service at this `URL`, not from the data folder")
 	flags.StringVar(&o.token, "token", "", "the `token` for --url (default: $MCPX_TOKEN, which other users cannot see)")
+	flags.StringVar(&o.ca, "ca", "", "trust this certificate authority for --url, as a PEM `file` (default: the system's)")
 	statuses := make([]cobra.Completion, len(view.Statuses))
 	for i, status := range view.Statuses {
 		statuses[i] = string(status)
@@ -120,6 +121,7 @@ func (o *options) run(req request, printReport func(*request) error) error {
 	once := func(req request) error {
 		req.now = time.Now()
 		req.filter, _ = o.parseFilter() // anew, since "--since 1h" moves with the clock
+		defer req.noteSpool()
 		return printReport(&req)
 	}
 	if o.watch {
@@ -144,11 +146,11 @@ func (o *options) parseFilter() (f view.Filter, err error) {
 
 func (o *options) open(req *request) (closeReader func(), err error) {
 	if o.url != "" {
-		req.reader, err = remote.New(o.url, cmp.Or(o.token, os.Getenv("MCPX_TOKEN")), nil)
+		req.reader, err = remote.New(o.url, cmp.Or(o.token, os.Getenv("MCPX_TOKEN")), o.ca)
 		return func() {}, err
 	}
-	if o.token != "" {
-		return nil, errors.New("--token goes with --url")
+	if o.token != "" || o.ca != "" {
+		return nil, errors.New("--token and --ca go with --url")
 	}
 	if req.dir, err = o.Dir(); err != nil {
 		return nil, err

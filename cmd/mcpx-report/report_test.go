@@ -168,6 +168,17 @@ func TestAnEmptyReportSaysWhy(t *testing.T) {
 	}
 }
 
+func TestANarrowTerminalStillSaysWhatWhyAndSinceWhen(t *testing.T) {
+	var out terminal
+	var notes bytes.Buffer
+	testrig.Must(t, newFolder(t).start(t.Context(), &out, &notes, "--server", "notes"))
+	entry, _ := schema.Get(schema.STDIOSpawnENOENT)
+	if !regexp.MustCompile(`notes +failing +MCPX_STDIO_SPAWN_ENOENT +1\dm ago.*\n  `+regexp.QuoteMeta(entry.UserMessage[:20])).Match(out.Bytes()) ||
+		!strings.Contains(notes.String(), "1 failing.") {
+		t.Errorf("got\n%s%s", &out, &notes)
+	}
+}
+
 func TestWrongUseGetsOneLine(t *testing.T) {
 	f := newFolder(t)
 	for args, problem := range map[string]string{
@@ -177,7 +188,7 @@ func TestWrongUseGetsOneLine(t *testing.T) {
 		"--status broken":     "use failing, needs_user",
 		"--since lately":      "such as 90m",
 		"--limit -1":          "0 for all",
-		"--token x":           "goes with --url",
+		"--token x":           "go with --url",
 		"rejected --server x": "has no server",
 	} {
 		var out bytes.Buffer

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/render"
+	"github.com/mcpx-diag/mcpx/internal/spool"
 	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
@@ -81,7 +82,7 @@ func (r *request) print(l listing) error {
 // forTable also leaves out the columns in which no row has anything.
 func (l listing) forTable() render.Rows {
 	var shown []int
-	rows := render.Rows{Optional: l.Optional, Cells: make([][]string, len(l.Cells))}
+	rows := render.Rows{Optional: l.Optional, Below: l.Below, Cells: make([][]string, len(l.Cells))}
 	for i, name := range l.Header {
 		if (l.table == nil || slices.Contains(l.table, name)) && slices.ContainsFunc(l.Cells, func(row []string) bool { return row[i] != "" }) {
 			shown, rows.Header = append(shown, i), append(rows.Header, name)
@@ -116,6 +117,13 @@ func (r *request) explainEmpty(what string) error {
 		r.note("No %s are on record.", what)
 	}
 	return nil
+}
+
+// noteSpool keeps a report from passing for up to date while events wait to be taken in.
+func (r *request) noteSpool() {
+	if r.dir != "" && (spool.Spool{Dir: r.dir.Spool()}).Size() > 0 && !r.dir.Serving() {
+		r.note("Newer events wait in the spool; 'mcpx serve' or 'mcpx doctor' takes them in.")
+	}
 }
 
 func (r *request) knows(f view.Filter) bool {
@@ -184,7 +192,11 @@ func (r *request) ago(t time.Time) string {
 	if t.IsZero() || r.format == render.CSV || !render.ScreenOf(r.out).IsTerminal() {
 		return r.when(t)
 	}
-	return length(max(r.now.Sub(t), 0).Truncate(time.Second)) + " ago"
+	age := max(r.now.Sub(t), 0)
+	if age >= time.Minute && age < time.Hour {
+		return fmt.Sprintf("%dm ago", age/time.Minute)
+	}
+	return length(age.Truncate(time.Second)) + " ago"
 }
 
 func (r *request) seconds(seconds float64) string {

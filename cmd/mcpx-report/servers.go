@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/view"
+	"github.com/mcpx-diag/mcpx/schema"
 )
 
 var serversReport = report{use: "servers", short: "List the servers, the worst first", print: printServers}
@@ -26,17 +27,33 @@ func printServers(r *request) error {
 	if err := r.printCommonCauses(); err != nil {
 		return err
 	}
+	// The worst come first, so on a terminal they may have scrolled out of sight.
 	if worst := servers[0]; worst.Code != "" && render.ScreenOf(r.out).IsTerminal() {
 		r.note("")
+		r.note("%s.", countByStatus(servers))
 		r.note("For the evidence and what to do: mcpx-report show %s", quote(worst.Server))
 	}
 	return nil
 }
 
+func countByStatus(servers []view.Server) string {
+	counts := map[schema.Status]int{}
+	for _, s := range servers {
+		counts[s.Status]++
+	}
+	var parts []string
+	for _, status := range view.Statuses {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
 func (r *request) serverListing(servers []view.Server) listing {
 	l := listing{what: "servers", json: servers, table: []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures"}}
 	l.Header = []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures", "last_success", "last_error"}
-	l.Optional = []string{"failures", "since", "cause"}
+	l.Optional, l.Below = []string{"failures", "cause", "since"}, []string{"since", "cause"}
 	for _, s := range servers {
 		l.Add(s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures), r.when(s.LastSuccess), s.LastError)
 	}

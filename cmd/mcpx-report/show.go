@@ -98,6 +98,9 @@ func (r *request) writeState(p *page, d detail) {
 	field("Evidence", s.Evidence)
 	field("Last error", wordIf(s.LastError != s.Evidence, r.brief(s.LastError)))
 	field("Since", r.when(s.Since))
+	if len(d.Incidents) > 0 && d.Incidents[0].End.IsZero() && d.Incidents[0].Regression {
+		field("Regression", "an earlier fix had repaired this")
+	}
 	field("Last success", cmp.Or(r.when(s.LastSuccess), "never"))
 	field("Failures", number(s.Failures)+wordIf(s.Flapping, ", flapping"))
 	if s.Status != schema.StatusUnknown {
@@ -166,7 +169,7 @@ func (r *request) timeline(d detail) (moments []moment) {
 
 func (r *request) writeTimeline(p *page, d detail) {
 	var l listing
-	l.Header, l.Optional = []string{"time", "kind", "what", "detail"}, []string{"detail"}
+	l.Header, l.Optional, l.Below = []string{"time", "kind", "what", "detail"}, []string{"detail"}, []string{"detail"}
 	for _, m := range r.timeline(d) {
 		l.Add(r.when(m.time), m.kind+wordIf(m.count > 1, " ×"+number(m.count)), m.what, m.detail)
 	}

@@ -28,6 +28,7 @@ func TestFilters(t *testing.T) {
 		"proxy=edge-1":                   {"files", "tickets"},
 		"server=" + url.QueryEscape(odd): {odd},
 		"code=MCPX_STDIO_*":              {odd, "files"},
+		"code=http_401":                  {"tickets"},
 		"status=healthy":                 {"search"},
 		"search=TICK":                    {"tickets"},
 		"since=1h&proxy=edge-1":          {"files"},
@@ -96,7 +97,7 @@ func TestARemoteReaderSeesWhatTheDatabaseHolds(t *testing.T) {
 	// More events than the largest page holds.
 	testrig.Must(t, tables.Seed(t.Context(), r.Bus, tables.Fleet{Servers: 60, Events: 10_050, Span: time.Hour}))
 	r.settle()
-	reader, err := remote.New(r.url+"/#token="+r.token, "", nil)
+	reader, err := remote.New(r.url+"/#token="+r.token, "", "")
 	testrig.Must(t, err)
 	difference, err := tables.Diff(t.Context(), r.Store, reader)
 	if testrig.Must(t, err); difference != "" {
@@ -113,13 +114,13 @@ func TestARemoteReaderSeesWhatTheDatabaseHolds(t *testing.T) {
 	}
 	sameRows(t, view.Filter{Since: f.Since}, trend(r.Store), trend(reader))
 
-	stranger, err := remote.New(r.url, "wrong", nil)
+	stranger, err := remote.New(r.url, "wrong", "")
 	testrig.Must(t, err)
 	if _, err := stranger.Totals(t.Context()); err == nil || !strings.Contains(err.Error(), "revoked") {
 		t.Errorf("a wrong token gave %v", err)
 	}
 	for address, token := range map[string]string{"localhost:8722": "t", r.url: ""} {
-		if _, err := remote.New(address, token, nil); err == nil {
+		if _, err := remote.New(address, token, ""); err == nil {
 			t.Errorf("%q with the token %q was taken", address, token)
 		}
 	}

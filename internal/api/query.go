@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpx-diag/mcpx/internal/explain"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -45,6 +46,10 @@ func (c *call) filter() (f view.Filter, err error) {
 	f = view.Filter{Proxy: get("proxy"), Server: get("server"), Code: get("code"), Search: get("search"), ID: get("id")}
 	if _, err := path.Match(f.Code, ""); err != nil {
 		return f, badRequest("code takes a code or a glob, such as MCPX_OAUTH_*")
+	}
+	// A code that the catalog lacks may be in a log that a later release wrote.
+	if known, err := explain.Glob(f.Code); err == nil {
+		f.Code = known
 	}
 	if f.Status, err = view.ParseStatus(get("status")); err != nil {
 		return f, badRequest("status: %v", err)

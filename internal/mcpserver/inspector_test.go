@@ -3,7 +3,9 @@
 package mcpserver_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,21 +13,26 @@ import (
 )
 
 func TestTheMCPInspectorCallsEveryTool(t *testing.T) {
-	inspector, err := exec.LookPath("mcp-inspector")
-	if err != nil {
-		t.Skip("needs mcp-inspector on the PATH: npm install -g @modelcontextprotocol/inspector")
+	modules := os.Getenv("MCPX_TEST_NODE_MODULES")
+	if modules == "" {
+		t.Skip("set MCPX_TEST_NODE_MODULES to a node_modules folder with @modelcontextprotocol/inspector")
 	}
+	inspector := filepath.Join(modules, ".bin", "mcp-inspector")
 	t.Parallel()
 	home := testrig.NewHome(t)
 	breakServer(t, home)
 	inspect := func(want string, args ...string) {
 		command := exec.Command(inspector, append([]string{"--cli", testrig.Binary(t, "./cmd/mcpx"), "mcp", "--method"}, args...)...)
 		command.Env, command.Dir = home.Env, home.WorkDir
-		if printed := testrig.Start(t, command).Wait().Want(0).Stdout; !strings.Contains(printed, want) || strings.Contains(printed, `"isError": true`) {
-			t.Errorf("%v lacks %s: %s", args, want, printed)
+		result := testrig.Start(t, command).Wait().Want(0)
+		if !strings.Contains(result.Stdout, want) || strings.Contains(result.Stdout, `"isError": true`) {
+			t.Errorf("%v lacks %s: %s", args, want, result.Stdout)
+		}
+		if strings.Contains(result.Stderr, "Warning: tool") {
+			t.Errorf("the Inspector faults a schema: %s", result.Stderr)
 		}
 	}
-	inspect("recent_failures", "tools/list")
+	inspect("recent_failures", "tools/list", "--strict")
 	inspect("MCPX_STDIO_SPAWN_EACCES", "tools/call", "--tool-name", "diagnose", "--tool-arg", "server=notes")
 	inspect("MCPX_STDIO_SPAWN_EACCES", "tools/call", "--tool-name", "list_connections")
 	inspect("MCPX_STDIO_SPAWN_EACCES", "tools/call", "--tool-name", "recent_failures", "--tool-arg", "limit=1")

@@ -5,6 +5,7 @@ package mcpserver
 import (
 	"context"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpx-diag/mcpx/internal/buildinfo"
@@ -31,25 +32,49 @@ func New(dir datadir.Dir, allowFix bool) *mcp.Server {
 	t := &tools{dir: dir, allowFix: allowFix, turn: make(chan struct{}, 1)}
 	server := mcp.NewServer(&mcp.Implementation{Name: "mcpx", Version: buildinfo.Version()}, &mcp.ServerOptions{Instructions: instructions})
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
-	mcp.AddTool(server, &mcp.Tool{
+	addTool(server, &mcp.Tool{
 		Name: "list_connections", Title: "List MCP servers", Annotations: reads,
 		Description: "List the MCP servers on record with their last known status, the worst first. Starts nothing.",
 	}, t.listConnections)
-	mcp.AddTool(server, &mcp.Tool{
+	addTool(server, &mcp.Tool{
 		Name: "recent_failures", Title: "List recent failures", Annotations: reads,
 		Description: "List recorded failures of MCP servers, the newest first, each with its code, cause and the server's last output.",
 	}, t.recentFailures)
-	mcp.AddTool(server, &mcp.Tool{
+	addTool(server, &mcp.Tool{
 		Name: "explain_code", Title: "Explain a code", Annotations: reads,
 		Description: "Say what a code such as MCPX_STDIO_SPAWN_ENOENT means, and what to do about it.",
 	}, explainCode)
-	mcp.AddTool(server, &mcp.Tool{
+	addTool(server, &mcp.Tool{
 		Name: "diagnose", Title: "Diagnose MCP servers", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
 		Description: "Find out why an MCP server fails: its cause, the evidence and the steps that fix it. A server in this " +
 			"machine's client configs is started briefly to check it now, if the user has approved it. For others, the record is read.",
 	}, t.diagnose)
-	mcp.AddTool(server, t.fixTool(), t.fix)
+	addTool(server, t.fixTool(), t.fix)
 	return server
+}
+
+// addTool declares each list as a plain array. The SDK would write its type as
+// ["null","array"], which some clients refuse, and no result has a null list.
+func addTool[In, Out any](server *mcp.Server, tool *mcp.Tool, handle mcp.ToolHandlerFor[In, Out]) {
+	output, err := jsonschema.For[Out](nil)
+	if err != nil {
+		panic(err) // as mcp.AddTool does for a type that has no schema
+	}
+	forbidNull(output)
+	tool.OutputSchema = output
+	mcp.AddTool(server, tool, handle)
+}
+
+func forbidNull(s *jsonschema.Schema) {
+	if len(s.Types) == 2 && s.Types[0] == "null" {
+		s.Type, s.Types = s.Types[1], nil
+	}
+	if s.Items != nil {
+		forbidNull(s.Items)
+	}
+	for _, property := range s.Properties {
+		forbidNull(property)
+	}
 }
 
 func (t *tools) takeTurn(ctx context.Context) (release func(), err error) {

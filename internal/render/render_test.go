@@ -63,6 +63,22 @@ func TestTableFitsTheTerminal(t *testing.T) {
 	}
 }
 
+func TestASentenceThatDoesNotFitStandsUnderItsRow(t *testing.T) {
+	for _, count := range []int{2, longTable} {
+		rows := sample(count)
+		rows.Optional, rows.Below = []string{"cause"}, []string{"cause"}
+		rows.Cells[0][0] = "a name that is long enough to wrap in its column"
+		lines := strings.Split(table(t, Screen{Width: 60}, rows), "\n")
+		first := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "  Python cannot") })
+		if first < 2 || strings.Contains(lines[0], "CAUSE") || count == 2 && !strings.Contains(lines[first-1], "column") {
+			t.Errorf("the cause is not under its row:\n%s", strings.Join(lines[:6], "\n"))
+		}
+		if wide := table(t, Screen{Width: 160}, rows); !strings.Contains(wide, "CAUSE") || strings.Contains(wide, "\n  Python") {
+			t.Errorf("the cause is not beside its row:\n%s", wide)
+		}
+	}
+}
+
 func TestOnlyVerdictsAreColoured(t *testing.T) {
 	rows := Rows{Header: []string{"server", "status"}, Cells: [][]string{{"healthy", "failing"}}}
 	if got := table(t, Screen{Width: 80, Color: true}, rows); !strings.Contains(got, "healthy  \x1b[31mfailing\x1b[0m\n") {

@@ -25,7 +25,7 @@ func WriteTable(w io.Writer, rows Rows) error {
 	screen := ScreenOf(w)
 	grid := newGrid(rows)
 	if screen.IsTerminal() {
-		grid.fit(screen.Width, rows.Optional)
+		grid.fit(screen.Width, rows.Optional, rows.Below)
 	}
 	out := bufio.NewWriter(w)
 	if len(rows.Cells) > longTable {
@@ -40,6 +40,8 @@ func WriteTable(w io.Writer, rows Rows) error {
 type grid struct {
 	columns []column
 	cells   [][]string
+	// below are the columns that stand under each row.
+	below []column
 }
 
 type column struct {
@@ -68,17 +70,27 @@ func newGrid(rows Rows) *grid {
 
 // fit narrows the table to total: it wraps prose, then drops optional columns,
 // and only then breaks words.
-func (g *grid) fit(total int, optional []string) {
+func (g *grid) fit(total int, optional, below []string) {
 	g.measureWords()
 	all := g.columns
 	g.columns = slices.DeleteFunc(slices.Clone(all), func(c column) bool { return slices.Contains(optional, c.name) })
 	for _, name := range slices.Backward(optional) {
 		i := slices.IndexFunc(all, func(c column) bool { return c.name == name })
-		if i >= 0 && g.span(column.comfortable)+len(gap)+all[i].comfortable() <= total {
-			g.columns = append(g.columns, all[i])
+		if i < 0 {
+			continue
+		}
+		c := all[i]
+		if slices.Contains(below, name) {
+			c.word = longestName // a narrow column of sentences reads worse than a line under the row
+		}
+		if g.span(column.comfortable)+len(gap)+c.comfortable() <= total {
+			g.columns = append(g.columns, c)
+		} else if slices.Contains(below, name) {
+			g.below = append(g.below, c)
 		}
 	}
 	slices.SortFunc(g.columns, func(a, b column) int { return a.index - b.index })
+	slices.SortFunc(g.below, func(a, b column) int { return slices.Index(below, a.name) - slices.Index(below, b.name) })
 	g.narrow(total, column.comfortable)
 	g.narrow(total, func(c column) int { return min(c.width, 4) })
 }
@@ -164,15 +176,18 @@ func (g *grid) draw(w io.Writer, screen Screen) error {
 		header[i] = screen.Paint(Bold, Truncate(c.title(), c.width))
 	}
 	table.Header(header)
+	lastLine, rowEndingAt := 0, map[int][]string{}
 	for _, row := range g.cells {
-		cells := make([]string, len(g.columns))
+		cells, height := make([]string, len(g.columns)), 1
 		for i, c := range g.columns {
 			lines := wrapAtMost(row[c.index], c.width, wrappedLines)
 			for l := range lines {
 				lines[l] = screen.Paint(c.tone(row[c.index]), strings.TrimSpace(lines[l]))
 			}
-			cells[i] = strings.Join(lines, "\n")
+			cells[i], height = strings.Join(lines, "\n"), max(height, len(lines))
 		}
+		lastLine += height
+		rowEndingAt[lastLine] = row
 		if err := table.Append(cells); err != nil {
 			return err
 		}
@@ -182,19 +197,34 @@ func (g *grid) draw(w io.Writer, screen Screen) error {
 	}
 	// The padding after the last column would wrap on a terminal that the table
 	// fills. After a coloured cell, tablewriter ends it with a reset of its own.
-	for line := range strings.Lines(strings.ReplaceAll(drawn.String(), " \x1b[0m", " ")) {
-		if _, err := io.WriteString(w, strings.TrimRight(line, " \n")+"\n"); err != nil {
+	for i, line := range slices.Collect(strings.Lines(strings.ReplaceAll(drawn.String(), " \x1b[0m", " "))) {
+		if _, err := io.WriteString(w, strings.TrimRight(line, " \n")+"\n"+g.linesBelow(screen, rowEndingAt[i], wrappedLines)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (g *grid) linesBelow(screen Screen, row []string, most int) string {
+	if len(g.below) == 0 || row == nil || row[g.below[len(g.below)-1].index] == "" {
+		return ""
+	}
+	var cells []string
+	for _, c := range g.below {
+		cells = append(cells, row[c.index])
+	}
+	lines := wrapAtMost(strings.Join(cells, ": "), max(screen.Width-len(gap), 1), most)
+	for i := range lines {
+		lines[i] = gap + screen.Paint(Dim, lines[i]) + "\n"
+	}
+	return strings.Join(lines, "")
+}
+
 func (g *grid) writeLines(w *bufio.Writer, screen Screen) {
 	line := g.appendHeader(nil, screen)
 	_, _ = w.Write(line) // Flush reports a failed write.
 	for _, row := range g.cells {
-		line = g.appendRow(line[:0], screen, row)
+		line = append(g.appendRow(line[:0], screen, row), g.linesBelow(screen, row, 1)...)
 		_, _ = w.Write(line)
 	}
 }

@@ -20,6 +20,9 @@ type Rows struct {
 	Cells  [][]string
 	// Optional names the columns that a narrow terminal goes without, the least needed first.
 	Optional []string
+	// Below names optional columns that stand under their row if they do not
+	// fit beside it. The last holds sentences, and a row with none gets no such line.
+	Below []string
 }
 
 // Add appends a row.

@@ -3,12 +3,15 @@ package remote
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -32,8 +35,8 @@ var _ view.Reader = (*Reader)(nil)
 
 // New prepares to read the service at address, such as
 // "https://mcpx.example.com". With no token, address must be a sign-in link,
-// which holds one. A nil transport is http.DefaultTransport.
-func New(address, token string, transport http.RoundTripper) (*Reader, error) {
+// which holds one. With no caFile, the system's authorities are trusted.
+func New(address, token, caFile string) (*Reader, error) {
 	base, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		// The address is left out, since it may hold a token.
@@ -45,6 +48,10 @@ func New(address, token string, transport http.RoundTripper) (*Reader, error) {
 	}
 	if token == "" {
 		return nil, errors.New("the service needs a token; set MCPX_TOKEN to one with the role reader or operator (see 'mcpx token create --help')")
+	}
+	transport, err := trusting(caFile)
+	if err != nil {
+		return nil, err
 	}
 	return &Reader{
 		base:  &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path},
@@ -58,6 +65,21 @@ func New(address, token string, transport http.RoundTripper) (*Reader, error) {
 	}, nil
 }
 
+func trusting(caFile string) (http.RoundTripper, error) {
+	if caFile == "" {
+		return http.DefaultTransport, nil
+	}
+	pem, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the certificate authority: %w", err)
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM form", caFile)
+	}
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}}, nil
+}
+
 // get decodes one answer into result, and reports whether another page follows.
 func (r *Reader) get(ctx context.Context, route string, query url.Values, result any) (more bool, err error) {
 	address := r.base.JoinPath("api/v1", route)
@@ -68,7 +90,9 @@ func (r *Reader) get(ctx context.Context, route string, query url.Values, result
 	}
 	request.Header.Set("Authorization", "Bearer "+r.token)
 	response, err := r.client.Do(request)
-	if err != nil {
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+		return false, fmt.Errorf("the certificate of %s is from an unknown authority; name its PEM file with --ca", r.base)
+	} else if err != nil {
 		return false, fmt.Errorf("cannot reach the service at %s: %w", r.base, errors.Unwrap(err))
 	}
 	defer func() { _ = response.Body.Close() }()

@@ -7,18 +7,22 @@ import { badge, codeLink, command, outsideLink, prose } from "./parts.js";
 
 /** Its preview is all that it does. */
 const showLogs = "stdio_show_last_logs";
+const restart = "session_restart";
 /** What a row's button says where "Fix" would promise too much. */
-const verbs = new Map([["session_restart", "Restart"], ["oauth_reauth", "Sign in"]]);
+const verbs = new Map([[restart, "Restart"], ["oauth_reauth", "Sign in"]]);
 const longestWaitSeconds = 3;
 
 /** @param {Session} session */
-export const mayFix = (session) => session.role === "operator";
+export const mayFix = (session) => session.role !== "reader";
 
 /** The way from a row to its best remedy. @param {Server} server @param {Session} session */
 export function quickFix(server, session) {
   if (!server.code) return null;
-  const step = server.fix_steps?.find(({ type, fixer_key }) => type === "button" && fixer_key !== showLogs);
-  if (!step || !mayFix(session)) {
+  const steps = server.fix_steps ?? [];
+  const step = steps.find(({ type, fixer_key }) => type === "button" && fixer_key !== showLogs);
+  // A restart that comes after other steps mends nothing until those are done.
+  const tooEarly = step?.fixer_key === restart && step !== steps[0];
+  if (!step || tooEarly || !mayFix(session)) {
     return h("a.button.small", { href: serverAddress(server), "aria-label": `Steps for ${server.server}` }, "Steps");
   }
   const verb = verbs.get(step.fixer_key ?? "") ?? "Fix";

@@ -1,11 +1,12 @@
 // The first page: what is broken, why, and since when.
 
-import { changed, paging, pick, since, stretchOf } from "./address.js";
+import { address, changed, paging, pick, since, stretchOf } from "./address.js";
 import { get, page } from "./api.js";
 import { strip, trendChart } from "./charts.js";
 import { h } from "./dom.js";
 import { quickFix } from "./fix.js";
 import { age, moment, number, percent, plural } from "./format.js";
+import { membersShown, outageCards } from "./outages.js";
 import {
   ago, banner, card, chips, codeLink, command, empty, flags, heading, keyOf, pager, prose, rangePicker,
   searchBox, serverLink, statusLabels, statusPill,
@@ -14,6 +15,8 @@ import {
 /** @type {Status[]} */
 const statuses = ["failing", "needs_user", "degraded", "healthy", "unknown"];
 const namesShown = 5;
+/** More would push the servers themselves off the first screen. */
+const outagesShown = 3;
 
 /** @type {View} */
 export async function fleet(params, session) {
@@ -25,7 +28,7 @@ export async function fleet(params, session) {
     page("servers", filter),
     get("reliability", { ...filter, since: since(stretch) }),
     get("trend", { ...scope, since: since(stretch), step: `${stretch.step}ms` }),
-    get("outages", { ...scope, limit: 6, members: namesShown }),
+    page("outages", { ...scope, limit: outagesShown, members: membersShown }),
     get("proxies"),
   ]);
   const counts = totals.servers ?? {};
@@ -44,7 +47,8 @@ export async function fleet(params, session) {
       heading(headline(broken, healthy, unknown, stale.length), null, rangePicker(stretch)),
       stale.length > 0 && staleBanner(stale),
       h("div.overview", { "data-key": "overview" }, statusCard(counts, params), card("Failures by code", null, trendChart(trend, stretch))),
-      outages.length > 0 && !params.get("status") && h("div.outages", { "data-key": "outages" }, outages.map(outageCard)),
+      outages.rows.length > 0 && !params.get("status") && outageCards(outages.rows,
+        outages.more && h("a.all", { href: address({ view: "incidents", ...scope }) }, "More causes that servers share")),
       card("Servers",
         h("div.filters", {}, chips(params, ["status", "proxy", "code"]), searchBox(params, "Search name, proxy, code or cause")),
         rows.length ? serverTable(rows, stretch) : empty("No server matches", h("a", { href: "./" }, "Clear the filters")),
@@ -80,17 +84,6 @@ function statusCard(counts, params) {
   });
   const shares = statuses.filter((status) => counts[status]).map((status) => h(`i.${status}`, { style: `flex-grow:${counts[status]}` }));
   return card("Status", null, h("div.tiles", {}, tiles), h("div.shares", {}, shares));
-}
-
-/** @param {Outage} outage */
-function outageCard({ code, cause, since, count, servers }) {
-  const names = servers.map((name) => h("span", { title: name.proxy }, serverLink(name)));
-  return h("section.outage", {},
-    h("a.count", { href: changed({ code }), title: "List the servers with this code" }, h("b", {}, number(count)), "servers"),
-    h("div", {},
-      h("h2", { title: cause }, prose(cause || code)),
-      h("p.soft.tags", {}, h("span", {}, "One cause, since ", moment(since), " (", ago(since, ""), ")"), codeLink(code)),
-      h("p.members", {}, names, count > names.length && h("a", { href: changed({ code }) }, `+${number(count - names.length)} more`))));
 }
 
 /** @param {Child[]} rows @param {Stretch} stretch */

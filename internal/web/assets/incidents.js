@@ -1,19 +1,27 @@
 // The fleet's incidents, newest first.
 
 import { paging, pick } from "./address.js";
-import { page } from "./api.js";
+import { get, page } from "./api.js";
 import { h } from "./dom.js";
 import { duration, exact, moment, number } from "./format.js";
+import { membersShown, outageCards } from "./outages.js";
 import { badge, card, chips, codeLink, empty, heading, pager, row, searchBox, serverLink, table } from "./parts.js";
+
+const outagesShown = 12;
 
 /** @type {View} */
 export async function incidents(params) {
-  const filter = { ...pick(params, ["proxy", "code", "search"]), ...paging(params) };
-  const { rows, more } = await page("incidents", filter);
+  const scope = pick(params, ["proxy", "code", "search"]);
+  const filter = { ...scope, ...paging(params) };
+  const [{ rows, more }, outages] = await Promise.all([
+    page("incidents", filter),
+    get("outages", { ...scope, limit: outagesShown, members: membersShown }),
+  ]);
   return {
     title: "Incidents",
     content: [
       heading("Incidents", "An incident runs from a server's first failure to its next success."),
+      outages.length > 0 && !filter.offset && outageCards(outages),
       card("Newest first", h("div.filters", {}, chips(params, ["proxy", "code"]), searchBox(params, "Search name, proxy or code")),
         rows.length ? incidentTable(rows, true) : empty("No incidents"),
         pager(filter.offset, rows.length, more)),

@@ -5,7 +5,7 @@ import { canUndo, diff, mayFix, openUndo } from "./fix.js";
 import { exact, moment, number } from "./format.js";
 import { badge, codeLink, empty, facts, prose } from "./parts.js";
 
-/** @typedef {{time: string, event: ServerEvent, repeats: number} | {time: string, fix: Fix}} Entry */
+/** @typedef {{time: string, event: ServerEvent, repeats: number, first: string} | {time: string, fix: Fix}} Entry */
 
 /** @type {Record<string, [string, string]>} */
 const quietKinds = {
@@ -19,13 +19,13 @@ const quietKinds = {
 export function timeline(events, fixes, session) {
   /** @type {Entry[]} */
   const entries = [
-    ...events.map((event) => ({ time: event.time, event, repeats: 1 })),
+    ...events.map((event) => ({ time: event.time, event, repeats: 1, first: event.time })),
     ...fixes.filter(({ mode }) => mode === "execute").map((fix) => ({ time: fix.time, fix })),
   ];
   if (!entries.length) return empty("No events are kept for this server");
   entries.sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
   return h("ol.timeline", {}, foldRepeats(entries).map((entry) =>
-    "fix" in entry ? fixItem(entry.fix, session) : eventItem(entry.event, entry.repeats)));
+    "fix" in entry ? fixItem(entry.fix, session) : eventItem(entry.event, entry.repeats, entry.first)));
 }
 
 /** A crash loop is one line, not a hundred. @param {Entry[]} entries */
@@ -36,8 +36,12 @@ function foldRepeats(entries) {
   const folded = [];
   for (const entry of entries) {
     const last = folded.at(-1);
-    if (last && "event" in last && "event" in entry && gist(last.event) === gist(entry.event)) last.repeats++;
-    else folded.push(entry);
+    if (last && "event" in last && "event" in entry && gist(last.event) === gist(entry.event)) {
+      last.repeats++;
+      last.first = entry.time;
+    } else {
+      folded.push(entry);
+    }
   }
   return folded;
 }
@@ -49,8 +53,8 @@ function item(key, tone, time, summary, body) {
     body ? h("details", {}, h("summary.line", {}, line), h("div.body", {}, body)) : h("div.line", {}, line));
 }
 
-/** @param {ServerEvent} event @param {number} repeats */
-function eventItem(event, repeats) {
+/** @param {ServerEvent} event @param {number} repeats @param {string} first when the run began */
+function eventItem(event, repeats, first) {
   const [tone, text] = quietKinds[event.kind ?? ""] ?? ["failing", event.cause || event.message || "Failed"];
   const body = (event.code || event.message || event.stderr) && [
     facts([
@@ -60,8 +64,9 @@ function eventItem(event, repeats) {
     event.message && [h("h3", {}, "Message"), h("pre", { tabindex: 0 }, event.message)],
     event.stderr && [h("h3", {}, "The server's last output"), h("pre", { tabindex: 0 }, event.stderr)],
   ];
+  const run = repeats > 1 && badge("plain", `×${number(repeats)} since ${moment(first)}`);
   // Keyed by its latest id, an open entry would close with every new repeat.
-  return item(repeats > 1 ? `${event.kind} ${event.code}` : event.id, tone, event.time, [prose(text), " ", repeats > 1 && badge("plain", `×${number(repeats)}`)], body);
+  return item(repeats > 1 ? `${event.kind} ${event.code}` : event.id, tone, event.time, [prose(text), " ", run], body);
 }
 
 /** @param {Fix} fix */
