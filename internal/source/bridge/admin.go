@@ -160,30 +160,30 @@ func (a *admin) preview(format string) func(context.Context, server) (string, er
 
 // refresh ends with a test: the platform's health is passive, and its refresh
 // of an OAuth connection reports success even if the dial failed.
-func (a *admin) refresh(ctx context.Context, s server) (string, error) {
+func (a *admin) refresh(ctx context.Context, s server) error {
 	err := a.api.post(ctx, gateway(s.event.Server, "/refresh"), nil, nil)
 	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusConflict {
-		return "", blocked(fmt.Sprintf("it cannot refresh a connection of its config file; restart the proxy (%v)", err))
+		return blocked(fmt.Sprintf("it cannot refresh a connection of its config file; restart the proxy (%v)", err))
 	} else if err != nil {
-		return "", err
+		return err
 	}
 	// A test that cannot be run leaves the verdict to the list.
 	if cause, _ := a.test(ctx, s.event.Server, nil); cause != "" {
-		return "", errors.New(cause)
+		return errors.New(cause)
 	}
-	return "", nil
+	return nil
 }
 
-func (a *admin) login(ctx context.Context, s server) (string, error) {
+func (a *admin) login(ctx context.Context, s server) error {
 	if a.api.post(ctx, gateway(s.event.Server, "/reacquire-oauth"), nil, nil) == nil {
 		// An error stays in the connection's health until it is dialled anew.
-		if _, err := a.refresh(ctx, s); err == nil {
-			return "", nil
+		if a.refresh(ctx, s) == nil {
+			return nil
 		}
 	}
 	var reply struct {
 		URL string `json:"authorization_url"`
 	}
 	err := a.api.post(ctx, "/connections/"+gatewayKind+"/"+segment(s.event.Server)+"/oauth-start", []byte("{}"), &reply)
-	return signInStep(reply.URL), err
+	return cmp.Or(err, error(signIn{reply.URL}))
 }

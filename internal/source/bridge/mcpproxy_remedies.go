@@ -32,29 +32,29 @@ func previewIfAllowed(format string) func(context.Context, server) (string, erro
 
 func route(s server, action string) string { return "/servers/" + segment(s.event.Server) + action }
 
-func (m *mcpproxy) restart(ctx context.Context, s server) (string, error) {
-	return "", m.api.post(ctx, route(s, "/restart"), nil, nil)
+func (m *mcpproxy) restart(ctx context.Context, s server) error {
+	return m.api.post(ctx, route(s, "/restart"), nil, nil)
 }
 
 // login only starts the sign-in, which a person has to finish.
-func (m *mcpproxy) login(ctx context.Context, s server) (string, error) {
+func (m *mcpproxy) login(ctx context.Context, s server) error {
 	var reply struct {
 		Data struct {
 			AuthURL string `json:"auth_url"`
 		}
 	}
 	if err := m.api.post(ctx, route(s, "/login"), nil, &reply); err != nil {
-		return "", err
+		return err
 	}
 	// A provider that still knows the browser sends it back at once.
 	if after, err := m.list(ctx); err == nil {
 		for _, other := range after {
 			if other.event.Server == s.event.Server && other.event.Kind == schema.KindOK && s.event.Kind != schema.KindOK {
-				return "", nil
+				return nil
 			}
 		}
 	}
-	return signInStep(reply.Data.AuthURL), nil
+	return signIn{reply.Data.AuthURL}
 }
 
 // logs keeps the messages alone: mcpproxy makes up the time and level of each line.

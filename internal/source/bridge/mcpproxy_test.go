@@ -251,6 +251,16 @@ func TestMCPProxyLoginIsNoSuccessUntilTheServerConnects(t *testing.T) {
 		fmt.Fprint(w, `{"success":true,"data":{"auth_url":"https://id.example.com/start"}}`)
 	})
 	r.fix(keyLogin, "s", fixer.ModeExecute, fixer.OutcomeBlocked, "open https://id.example.com/start")
+
+	link := "https://id.example.com/start?state=" + "Zx8fK2mQ9vLp4RtY" + "7wNc3BhJ6sDg1AeU"
+	proxy.answer(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"success":true,"data":{"auth_url":%q}}`, link)
+	})
+	r.fix(keyLogin, "s", fixer.ModeExecute, fixer.OutcomeBlocked, "open the link in "+r.Dir.Private())
+	saved, _ := filepath.Glob(r.Dir.Private("sign-in-*"))
+	if content, err := os.ReadFile(strings.Join(saved, "")); err != nil || string(content) != link+"\n" {
+		t.Errorf("the saved link: %q, %v", content, err)
+	}
 	proxy.answer(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"success":false,"message":"No client id.","suggestion":"Set one."}`, http.StatusBadRequest)
 	})

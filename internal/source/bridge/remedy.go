@@ -25,8 +25,8 @@ const (
 type remedy struct {
 	// preview says what act would do, and changes nothing.
 	preview func(ctx context.Context, s server) (string, error)
-	// act is nil for the remedy whose preview is the server's log. It may return a step that a person has to take.
-	act func(ctx context.Context, s server) (step string, err error)
+	// act is nil for the remedy whose preview is the server's log. Its error may be a signIn.
+	act func(ctx context.Context, s server) error
 }
 
 // blocked is an error that names what a person must do first.
@@ -75,13 +75,14 @@ func (b *Bridge) repair(ctx context.Context, r remedy, req fixer.FixRequest) (re
 	case err != nil || req.Mode != fixer.ModeExecute:
 		return result, err
 	}
-	step, err := r.act(ctx, s)
-	if err != nil {
+	err = r.act(ctx, s)
+	started, needsPerson := errors.AsType[signIn](err)
+	if err != nil && !needsPerson {
 		return result, fmt.Errorf("the proxy answered: %w", err)
 	}
 	result.Changed = result.Preview
-	if step != "" {
-		return result, blocked(step)
+	if needsPerson {
+		return result, blocked(b.signInStep(req.ServerID, started.link) + "; the server turns healthy once it connects")
 	}
 	return result, b.awaitRecovery(ctx, req.ServerID)
 }
@@ -118,11 +119,4 @@ func (b *Bridge) awaitRecovery(ctx context.Context, name string) error {
 		}
 	}
 	return last
-}
-
-func signInStep(url string) string {
-	if url == "" {
-		return "finish the sign-in in the browser on the proxy's machine; the server turns healthy once it connects"
-	}
-	return "open " + url + " and sign in; the server turns healthy once it connects"
 }

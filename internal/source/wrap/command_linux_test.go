@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/testrig"
 	"github.com/mcpx-diag/mcpx/internal/testrig/fakemcp"
@@ -48,35 +49,51 @@ func TestNoProcessOutlivesTheWrapper(t *testing.T) {
 	}
 }
 
-// BenchmarkCall times one tool call to a Go server over pipes. What the real
-// binary adds is the difference between the two; it also reports its memory.
+// BenchmarkCall times tool calls to a Go server over pipes, directly and through
+// the real binary in turn. Memory is the wrapper's: resident is the mean while
+// calls run, private the part of it that no other process can share, and peak
+// the most since the start, when all of the program is mapped.
 func BenchmarkCall(b *testing.B) {
 	home := testrig.NewHome(b)
-	for _, way := range []string{"direct", "wrapped"} {
-		b.Run(way, func(b *testing.B) {
-			cmd := wrapped(b, home)
-			if way == "direct" {
-				cmd = home.Command(fakemcp.Program)
-			}
-			client, process := connect(b, cmd)
-			call := toolCall(1, "echo", `"text":"`+strings.Repeat("x", 200)+`"`)
-			for b.Loop() {
-				client.says(call)
-				<-client.lines
-			}
-			if way == "wrapped" {
-				b.ReportMetric(megabytes(b, process.Pid(), "VmRSS"), "resident-MB")
-				b.ReportMetric(megabytes(b, process.Pid(), "RssAnon"), "private-MB")
-			}
-		})
+	direct, _ := connect(b, home.Command(fakemcp.Program))
+	through, wrapper := connect(b, wrapped(b, home))
+	call := toolCall(1, "echo", `"text":"`+strings.Repeat("x", 200)+`"`)
+	timed := func(client *peer) time.Duration {
+		start := time.Now()
+		client.says(call)
+		<-client.lines
+		return time.Since(start)
 	}
+	var added time.Duration
+	var resident, samples float64
+	for calls := 0; b.Loop(); calls++ {
+		added += timed(through) - timed(direct)
+		if calls%100 == 0 {
+			resident, samples = resident+megabytes(b, wrapper.Pid(), "VmRSS"), samples+1
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(added.Seconds()*1000/float64(b.N), "added-ms/call")
+	b.ReportMetric(resident/samples, "resident-MB")
+	b.ReportMetric(megabytes(b, wrapper.Pid(), "RssAnon"), "private-MB")
+	b.ReportMetric(megabytes(b, wrapper.Pid(), "VmHWM"), "peak-MB")
 }
 
-func megabytes(b *testing.B, pid int, field string) float64 {
+func TestTheMemoryOfAHugeMessageIsGivenBack(t *testing.T) {
+	const size = 32 << 20
+	client, wrapper := connect(t, wrapped(t, testrig.NewHome(t)))
+	client.says(toolCall(1, "echo", `"text":"`+strings.Repeat("x", size)+`"`))
+	if got := len(client.hearsOf()); got < size {
+		t.Fatalf("the answer has %d bytes", got)
+	}
+	testrig.Eventually(t, "the wrapper is small again", func() bool { return megabytes(t, wrapper.Pid(), "RssAnon") < 20 })
+}
+
+func megabytes(t testing.TB, pid int, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	testrig.Must(b, err)
+	testrig.Must(t, err)
 	_, rest, _ := strings.Cut(string(status), field+":")
 	kibibytes, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-	testrig.Must(b, err)
+	testrig.Must(t, err)
 	return kibibytes * 1024 / 1e6
 }

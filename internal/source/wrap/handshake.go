@@ -67,6 +67,19 @@ func resourceTopic(m message) string {
 	return "resource " + params.URI
 }
 
+// changingLists reads from the answer to initialize which lists come with list_changed.
+func changingLists(reply message) []string {
+	var answer struct {
+		Result struct {
+			Capabilities map[string]struct{ ListChanged bool }
+		}
+	}
+	_ = json.Unmarshal(reply.raw, &answer) // a capability of another shape is skipped
+	return slices.DeleteFunc([]string{"tools", "prompts", "resources"}, func(list string) bool {
+		return !answer.Result.Capabilities[list].ListChanged
+	})
+}
+
 // discoverLike builds a server/discover in the name of the client that sent m.
 // The modern protocol has no handshake, and this shows that a new process answers.
 func discoverLike(m message) (message, bool) {

@@ -110,6 +110,9 @@ func (s *session) answered(p *process, reply message) {
 	case reply.failure != nil && !s.established:
 		return
 	case reply.failure == nil:
+		if c.method == methodInitialize {
+			s.changingLists = changingLists(reply)
+		}
 		s.script = s.script.learn(c.message)
 		s.established, p.answering = true, true
 		s.report.success(p)
@@ -164,7 +167,7 @@ func (s *session) answerServer(line []byte, answers []message, batch bool) {
 // withdrawQuestions tells the client that a process no longer waits for its answers.
 func (s *session) withdrawQuestions(p *process) {
 	for key, q := range s.questions {
-		if q.asker == p {
+		if q.asker == p && !s.clientGone {
 			s.stdout.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":"the server ended"}}`+"\n", methodCancelled, q.shown))
 			q.asker = nil
 			s.questions[key] = q

@@ -265,3 +265,22 @@ func TestLeavingInTheMiddleOfACallIsNoFailure(t *testing.T) {
 	testrig.Must(t, testrig.Receive(t, "the end", r.ended))
 	r.wantKinds("registered ok")
 }
+
+func TestARestartWithOtherSettingsHasTheClientListAgain(t *testing.T) {
+	const offer = `{"jsonrpc":"2.0","id":0,"result":{"capabilities":{"odd":1,"tools":{"listChanged":true},"prompts":{}}}}` + "\n"
+	r := withPuppet(t)
+	server := r.nextServer()
+	r.client.says(initialize, initialized)
+	server.hears(initialize, initialized)
+	server.says(offer)
+	r.client.hears(offer)
+
+	restarted, edited := make(chan error), r.target
+	for _, target := range []*probe.Target{nil, &edited} {
+		go func() { restarted <- r.restart(t.Context(), target) }()
+		server = r.nextServer().takesReplay()
+		testrig.Must(t, <-restarted)
+	}
+	server.says(reply(9))
+	r.client.hears(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`+"\n", reply(9))
+}

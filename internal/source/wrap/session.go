@@ -59,9 +59,11 @@ type session struct {
 	// established is true once any process has answered the client.
 	established bool
 	script      script
-	open        map[string]call
-	held        []heldLine
-	questions   map[string]question
+	// changingLists are those of which the server has promised to announce changes.
+	changingLists []string
+	open          map[string]call
+	held          []heldLine
+	questions     map[string]question
 	// lines and aliases are counters.
 	lines, aliases uint64
 	lastFault      fault
@@ -133,9 +135,19 @@ func (s *session) restart(ctx context.Context, target *probe.Target) error {
 	s.nudge()
 	select {
 	case err := <-outcome:
+		if err == nil && target != nil {
+			s.locked(s.announceChanges)
+		}
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	}
+}
+
+// announceChanges has the client list again, since other settings may bring other tools.
+func (s *session) announceChanges() {
+	for _, list := range s.changingLists {
+		s.stdout.send([]byte(`{"jsonrpc":"2.0","method":"notifications/` + list + `/list_changed"}` + "\n"))
 	}
 }
 

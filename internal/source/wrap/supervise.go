@@ -142,12 +142,14 @@ func (s *session) abandon(p *process, why fault) {
 // awaitNextStart reports a failure, and waits until another start is due. It returns false if none is.
 func (s *session) awaitNextStart(ctx context.Context, p *process, failure schema.Event, failures int) bool {
 	looping := failures > maxRestarts
-	var established bool
-	s.locked(func() { established = s.established })
+	var established, unwanted bool
+	s.locked(func() { established, unwanted = s.established, s.clientGone && !s.holdsRequests() })
 	advice := "mcpx restarts the server."
 	switch {
 	case !established:
 		advice = "The server could not start."
+	case unwanted:
+		advice = ""
 	case looping:
 		advice = fmt.Sprintf("mcpx gave up after %d restarts in a row, and tries again on a request in %s or later.", maxRestarts, s.pace.rest)
 		failure.Labels = map[string]string{"restart": "gave_up"}
