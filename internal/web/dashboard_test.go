@@ -69,6 +69,12 @@ func TestFindingOnesWayAround(t *testing.T) {
 		b.await("location.search === '?search=quiet-5'")
 	})
 	serverPage := service.HTTPURL + "/?" + url.Values{"view": {"server"}, "proxy": {markup}, "server": {markup + "\u202e"}}.Encode()
+	step("an unknown failure shows with no reload, in the server's own words", func() {
+		b.press(".brand")
+		b.countRows(50)
+		home.Pipe(`{"proxy":"edge-1","server":"quiet-0","message":"<b>the widget is upside down</b>"}`, "emit").Want(0)
+		b.see("tr .cause code", "<b>the widget is upside down</b>")
+	})
 	step("a server has its page", func() {
 		b.open(serverPage)
 		b.see(".evidence", "ENOENT")

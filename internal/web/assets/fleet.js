@@ -96,11 +96,13 @@ function serverTable(rows, stretch) {
 
 /** @param {Server} server @param {Reliability | undefined} record @param {Stretch} stretch @param {Session} session */
 function serverRow(server, record, stretch, session) {
-  const { proxy, status, code, cause, since } = server;
+  const { proxy, status, code, cause, last_error, since } = server;
+  // Where no rule knows the cause, the server's own words say more than ours.
+  const quoted = code === "MCPX_UNKNOWN_UNCLASSIFIED" && last_error !== cause && last_error?.slice(0, 300);
   return h(`tr.${server.stale ? "stale" : ""}`, { "data-key": keyOf(server), "data-status": status },
     h("td.state", {}, statusPill(status)),
     h("td.who", {}, serverLink(server), h("a.proxy", { href: changed({ proxy }), title: `List the servers of ${proxy}` }, proxy)),
-    h("td.why", {}, code && h("div.cause", { title: cause }, prose(cause)), h("div.tags", {}, codeLink(code), flags(server))),
+    h("td.why", {}, code && h("div.cause", { title: quoted || cause }, quoted ? h("code", {}, quoted) : prose(cause)), h("div.tags", {}, codeLink(code), flags(server))),
     h("td.since", {}, since && [ago(since, ""), h("small", {}, moment(since))]),
     h("td.history", {}, record && h("div", {}, strip(record, stretch), h("small", {}, status !== "unknown" && percent(record.availability)))),
     h("td.action", {}, quickFix(server, session)));

@@ -31,22 +31,19 @@ export async function incidents(params) {
 
 /** @param {Incident[]} rows @param {boolean} wide whether to name servers and codes */
 export function incidentTable(rows, wide) {
-  const columns = ["Began", "Lasted", "End", ...(wide ? ["Server", "Codes", "Failures"] : [])];
+  const columns = wide ? ["Server", "Began", "Lasted", "End", "Codes", "Failures"] : ["Began", "Lasted", "End"];
   return table(columns, rows.map((incident) => row(
+    ...(wide ? [[serverLink(incident), h("small.block", {}, incident.proxy)]] : []),
     h("time", { datetime: incident.start, title: exact(incident.start) }, moment(incident.start)),
     h("time", {}, duration(incident.duration_seconds)),
     h("div.tags", {}, ending(incident),
       incident.regression && badge("warn", "regression", "A code that a fix had ended came back."),
       incident.stale && badge("warn", "stale", "Its proxy has stopped sending heartbeats.")),
-    ...(wide ? [
-      [serverLink(incident), h("small.block", {}, incident.proxy)],
-      h("div.tags", {}, incident.codes.map(codeLink)),
-      number(incident.failures),
-    ] : []))));
+    ...(wide ? [h("div.tags", {}, incident.codes.map(codeLink)), number(incident.failures)] : []))));
 }
 
 /** @param {Incident} incident */
 function ending({ end, fixer_key }) {
   if (!end) return badge("bad", "open");
-  return fixer_key ? badge("info", "fixed", `Ended by ${fixer_key}`) : badge("good", "ended");
+  return fixer_key ? [badge("info", "fixed"), h("code.soft", {}, fixer_key)] : badge("good", "ended");
 }
