@@ -41,6 +41,9 @@ type client struct {
 	// noShims is true if the client cannot start .cmd files on Windows.
 	noShims bool
 
+	// otherProjects, if set, lists the folders beside WorkDir for which a file holds servers.
+	otherProjects func(*source) []string
+
 	// The hooks are optional, and run in this order.
 	prepare     func(*source)         // before a file is read
 	moreEntries func(*source) []group // entries outside serversKey, which come first

@@ -30,12 +30,13 @@ func init() {
 			types:   []typeName{{"stdio", probe.Stdio}, {"http", probe.HTTP}, {"streamable-http", probe.HTTP}, {"sse", probe.SSE}, {"ws", websocket}},
 			envKey:  "env", urlKeys: []string{"url"}, headersKey: "headers", timeout: 30 * time.Second,
 		},
-		variables:   variables{pattern: braced, resolve: claudeVariable, format: "${%s}"},
-		environment: claudeEnvironment,
-		startsIn:    func(r *entryReader) string { return r.env.WorkDir },
-		prepare:     applyClaudeSettings,
-		moreEntries: claudeLocalScope,
-		finish:      finishClaudeEntry,
+		variables:     variables{pattern: braced, resolve: claudeVariable, format: "${%s}"},
+		environment:   claudeEnvironment,
+		startsIn:      func(r *entryReader) string { return r.env.WorkDir },
+		prepare:       applyClaudeSettings,
+		moreEntries:   claudeLocalScope,
+		finish:        finishClaudeEntry,
+		otherProjects: claudeOtherProjects,
 	})
 }
 
@@ -137,6 +138,20 @@ func claudeLocalScope(s *source) (groups []group) {
 		groups, s.projects = append(groups, local), append(s.projects, local.project)
 	}
 	return groups
+}
+
+func claudeOtherProjects(s *source) (folders []string) {
+	if filepath.Base(s.path) != ".claude.json" {
+		return nil
+	}
+	here := s.claudeProjects(s.doc.Root)
+	for _, record := range s.doc.Root.Get("projects").Members() {
+		folder := filepath.FromSlash(record.Key)
+		if len(record.Get("mcpServers").Members()) > 0 && !slices.Contains(here, record) && filepath.IsAbs(folder) && exists(folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 func finishClaudeEntry(r *entryReader) {

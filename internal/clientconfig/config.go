@@ -88,6 +88,8 @@ type Entry struct {
 	// NotChecked lists what only the client knows. A probe without it would raise a false alarm.
 	NotChecked []string
 	Findings   []Finding
+	// Suspects are common slips that a working server may have too, and so are only worth showing once it fails.
+	Suspects []Finding
 	// Secrets are values to remove from whatever the server says.
 	Secrets []string
 

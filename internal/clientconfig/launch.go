@@ -128,6 +128,7 @@ func (r *entryReader) prepareCommand() {
 	if sound {
 		r.checkCommand()
 		r.checkArguments()
+		r.noteSuspects()
 	}
 }
 

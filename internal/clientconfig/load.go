@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig/document"
@@ -106,7 +105,36 @@ func (l *loader) discover(c *client, p place) File {
 		finding := Finding{Code: codeParse, Level: Fatal, Path: p.path, Text: "the file cannot be read: " + err.Error()}
 		return File{Path: p.path, Client: c.id, Proxy: p.proxy(l.env, c), Findings: []Finding{finding}}
 	}
-	return l.read(c, p, doc)
+	file := l.read(c, p, doc)
+	if others := file.source.otherProjects(); len(others) > 0 {
+		text := fmt.Sprintf("it also holds servers of other projects, such as %s; run mcpx in their folder, or name this file with --config", others[0])
+		file.Findings = append(file.Findings, Finding{Level: Info, Path: p.path, Text: text})
+		file.Proxy = p.proxy(l.env, c)
+	}
+	return file
+}
+
+func (s *source) otherProjects() []string {
+	if s.client.otherProjects == nil {
+		return nil
+	}
+	return s.client.otherProjects(s)
+}
+
+// readWhole adds the servers of other projects, each as the client sees it in its folder.
+func (l *loader) readWhole(c *client, p place) File {
+	file := l.read(c, p, l.docs[p.path])
+	for _, folder := range file.source.otherProjects() {
+		there := &loader{env: l.env, docs: l.docs}
+		there.env.WorkDir = folder
+		for _, entry := range there.read(c, p, l.docs[p.path]).Entries {
+			if entry.Project == folder {
+				file.Entries = append(file.Entries, entry)
+			}
+		}
+		file.source.projects = append(file.source.projects, folder)
+	}
+	return file
 }
 
 var strength = []Scope{ScopeManaged, ScopeLocal, ScopeProject, ScopeUser}
@@ -170,7 +198,8 @@ func Parse(env Env, path, client string, content []byte) (File, error) {
 		l.env.WorkDir = p.project
 	}
 	l.docs[path] = document.Parse(content, c.format)
-	return l.read(c, p, l.docs[path]), nil
+	p.path = path
+	return l.readWhole(c, p), nil
 }
 
 func (e Env) absolute(path string) string {
@@ -178,80 +207,4 @@ func (e Env) absolute(path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(e.WorkDir, path)
-}
-
-// identify finds the client and place that a path stands for: a user's file, a
-// project's, or a copy that has kept a telling name.
-func (l *loader) identify(path string, candidates []*client) (*client, place) {
-	for _, c := range candidates {
-		for _, p := range l.placesOf(c) {
-			if p.project == "" && samePath(p.path, path) {
-				p.path = path
-				return c, p
-			}
-		}
-	}
-	for _, c := range candidates {
-		for i, p := range c.projectPlaces {
-			if folder, ok := cutPath(path, p.path); ok && (!p.borrowed || len(candidates) == 1) {
-				return c, projectPlaces(c, folder)[i]
-			}
-		}
-	}
-	for _, c := range candidates {
-		for _, ending := range c.paths {
-			if folder, ok := cutPath(path, ending); ok {
-				p := place{path: path, scope: ScopeProject, project: folder}
-				if len(c.projectPlaces) > 0 {
-					p.variant = filepath.Base(path)
-				}
-				return c, p
-			}
-		}
-	}
-	return nil, place{}
-}
-
-// cutPath removes whole last elements from path.
-func cutPath(path, ending string) (folder string, ok bool) {
-	folder, ok = strings.CutSuffix(filepath.ToSlash(path), "/"+ending)
-	return filepath.Clean(filepath.FromSlash(folder + "/")), ok
-}
-
-// guessClient picks the client that has the fewest objections to a file.
-func guessClient(path string, content []byte) (*client, error) {
-	format := document.JSON
-	if strings.EqualFold(filepath.Ext(path), ".toml") || strings.Contains(string(content), "[mcp_servers") {
-		format = document.TOML
-	}
-	doc := document.Parse(content, format)
-	var fitting []*client
-	for _, c := range clients {
-		servers := doc.Root.Get(c.serversKey)
-		if c.format == format && (format == document.TOML || servers != nil && servers.Is(document.Array) == c.listed) {
-			fitting = append(fitting, c)
-		}
-	}
-	// The entries decide among the clients that share a key. The syntax does not:
-	// a trailing comma is no sign that a file is meant for a lenient client.
-	var best *client
-	fewest := 0
-	for _, c := range fitting {
-		objections := 0
-		for _, entry := range newLoader(Env{}).read(c, place{path: path}, doc).Entries {
-			if slices.ContainsFunc(entry.Findings, func(f Finding) bool { return f.Code == codeInvalid && f.Level == Fatal }) {
-				objections++
-			}
-		}
-		if best == nil || objections < fewest {
-			best, fewest = c, objections
-		}
-	}
-	switch {
-	case best != nil:
-		return best, nil
-	case slices.ContainsFunc(doc.Flaws, func(f document.Flaw) bool { return f.Kind != document.Comment }), holdsEntries(doc.Root):
-		return clients[0], nil // broken for any client, and worth a report of where
-	}
-	return nil, fmt.Errorf("neither the name nor the content of %s tells which client reads it; name one with --client (%s)", path, strings.Join(Clients(), ", "))
 }

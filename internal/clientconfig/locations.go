@@ -75,7 +75,7 @@ func locate(files []File) map[Server]Location {
 			present[Server{at.Proxy, at.Server}] = at
 		}
 		for _, entry := range file.Entries {
-			at.Proxy, at.Server, at.Project = entry.Proxy, entry.Name, entry.Project
+			at.Proxy, at.Server, at.Project, at.WorkDir = entry.Proxy, entry.Name, entry.Project, entry.source.env.WorkDir
 			present[Server{at.Proxy, at.Server}] = at
 		}
 	}

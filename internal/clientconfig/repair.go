@@ -2,6 +2,7 @@ package clientconfig
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,11 +49,13 @@ func (f File) Mend(content []byte, entry Entry, code schema.Code) (edited []byte
 	if f.source == nil {
 		return nil, nil, fmt.Errorf("%s cannot be read", f.Path)
 	}
-	s := f.source
+	s := cmp.Or(entry.source, f.source)
 	for range maxMends {
 		now := newLoader(s.env).read(s.client, s.place, document.Parse(content, s.client.format))
 		findings := now.Findings
-		if i := slices.IndexFunc(now.Entries, func(e Entry) bool { return e.Name == entry.Name && e.Scope == entry.Scope }); i >= 0 {
+		if i := slices.IndexFunc(now.Entries, func(e Entry) bool {
+			return e.Name == entry.Name && e.Scope == entry.Scope && e.Project == entry.Project
+		}); i >= 0 {
 			findings = now.Entries[i].Findings
 		}
 		next := slices.IndexFunc(findings, func(f Finding) bool { return f.Code == code && f.mend != nil })

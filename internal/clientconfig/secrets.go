@@ -47,21 +47,52 @@ func (s *secretSet) addParts(value string) {
 	}
 }
 
+// addArguments adds the values of options such as --token.
+func (s *secretSet) addArguments(args []string, isPath func(string) bool) {
+	for i, arg := range args {
+		s.addParts(arg)
+		if cut := strings.IndexAny(arg, "=:"); cut > 0 && !strings.ContainsAny(arg[:cut], `/\ `) && secretName.MatchString(arg[:cut]) {
+			s.add(arg[cut+1:])
+			s.addParts(strings.TrimSpace(arg[cut+1:]))
+		} else if i > 0 && secretName.MatchString(flagName(args[i-1])) && !isPath(arg) && !strings.HasPrefix(arg, "-") {
+			s.add(arg)
+		}
+	}
+}
+
 func (r *entryReader) collectSecrets() {
 	var secrets secretSet
 	target := r.entry.target
 	for _, value := range r.expanded {
 		secrets.add(value)
 	}
-	for _, variable := range r.entry.variables {
-		value := target.Headers[variable.Name]
-		if variable.Kind == "env" {
-			value = r.child.get(variable.Name)
-		}
+	addNamed := func(name, value string) {
 		isPath := r.isAbs(value) && exists(ancestors(value)[max(0, len(ancestors(value))-2)]) || hasTilde(value)
-		if !isPath && (secretName.MatchString(variable.Name) || len(value) >= minValueBytes && !plainName.MatchString(variable.Name)) {
+		if !isPath && (secretName.MatchString(name) || len(value) >= minValueBytes && !plainName.MatchString(name)) {
 			secrets.add(value)
 			secrets.addParts(value)
+		}
+	}
+	for _, variable := range r.entry.variables {
+		if variable.Kind == "env" {
+			addNamed(variable.Name, r.child.get(variable.Name))
+		} else {
+			addNamed(variable.Name, target.Headers[variable.Name])
+		}
+	}
+	// What the client refuses or overlooks is never launched, and still shows in the diff of its repair.
+	for _, member := range r.body.Members() {
+		switch of := roleOf(member.Key); {
+		case of == roleEnv || of == roleHeaders:
+			for _, value := range member.Members() {
+				addNamed(value.Key, value.Text)
+			}
+		case of == roleURL:
+			secrets.addParts(member.Text)
+		case of == roleCommand || of == roleArgs:
+			secrets.addArguments(append(splitWords(member.Text), member.Strings()...), r.isAbs)
+		case squash(member.Key) == "bearertoken":
+			secrets.add(member.Text)
 		}
 	}
 	// A server that prints its environment shows what it inherited, too.
@@ -71,15 +102,7 @@ func (r *entryReader) collectSecrets() {
 		}
 	}
 	secrets.addParts(target.URL)
-	for i, arg := range target.Args {
-		secrets.addParts(arg)
-		if cut := strings.IndexAny(arg, "=:"); cut > 0 && !strings.ContainsAny(arg[:cut], `/\ `) && secretName.MatchString(arg[:cut]) {
-			secrets.add(arg[cut+1:])
-			secrets.addParts(strings.TrimSpace(arg[cut+1:]))
-		} else if i > 0 && secretName.MatchString(flagName(target.Args[i-1])) && !r.isAbs(arg) && !strings.HasPrefix(arg, "-") {
-			secrets.add(arg)
-		}
-	}
+	secrets.addArguments(target.Args, r.isAbs)
 	// The longest go first, so that no part of one is left by the removal of another.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	r.entry.Secrets = slices.Compact(secrets)

@@ -25,7 +25,7 @@ var (
 	// anyReference matches a variable in the syntax of any client or shell.
 	anyReference = regexp.MustCompile(`\$\{(?:env:)?([A-Za-z_][\w.:-]*)\}|\{env:(\w+)\}|(?:^|Bearer |=)\$([A-Z][A-Z0-9]*_\w+|HOME|PATH|USER|PWD|TOKEN)(?:$|[/:])|(?:^|Bearer |=)%([A-Z][A-Z_]{2,}\w*)%`)
 
-	secretPlaceholder = regexp.MustCompile(`(?i)^(?:bearer |token |[a-z]{2,6}[-_])?(?:<[a-z][\w .-]*>|\[your[\w -]*\]|(?:your|insert|enter|paste|replace)[-_ ][a-z_ -]*(?:key|token|secret|password|here|id|me|this|pat)|[a-z_ -]*(?:key|token|secret)[-_ ](?:goes[-_ ])?here|change[-_]?me|replaceme|placeholder|x{4,}|\.\.\.|…)$`)
+	secretPlaceholder = regexp.MustCompile(`(?i)^(?:bearer |token |[a-z]{2,6}[-_])?(?:<[a-z][\w .-]*>|\{\{ ?[a-z][\w.-]* ?\}\}|\[your[\w -]*\]|(?:your|insert|enter|paste|replace)[-_ ][\w -]*(?:key|token|secret|password|here|id|me|this|pat)|[a-z_ -]*(?:key|token|secret)[-_ ](?:goes[-_ ])?here|change[-_]?me|replaceme|placeholder|x{4,}|\.\.\.|…)$`)
 	pathPlaceholder   = regexp.MustCompile(`(?i)(?:^|[=/\\])path[/\\]to[/\\]|[/\\](?:users|home)[/\\](?:your[-_]?)?(?:username|user[-_]name|name)(?:[/\\]|$)|(?:^|[=/\\])<[a-z/~][\w ./\\:~-]*>(?:$|[/\\.&])|^(?:\.\.\.|…)$`)
 	urlPlaceholder    = regexp.MustCompile(`(?i)<[a-z][\w .-]*>|[/=]your[-_][a-z_-]*(?:key|token|id|domain|server|host|instance)(?:[-_]here)?(?:$|[/.&])`)
 )

@@ -3,6 +3,7 @@
 package dockerrun
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,6 +32,8 @@ var (
 	shortSwitches = map[byte]string{'d': "detach", 'i': "interactive", 't': "tty", 'P': "publish-all", 'q': "quiet", 'D': "debug"}
 )
 
+var flagWord = regexp.MustCompile(`^--?[A-Za-z]`)
+
 // Parse reports whether a command line runs a container with docker or podman.
 func Parse(command string, args []string) (Run, bool) {
 	name := strings.TrimSuffix(strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:]), ".exe")
@@ -57,12 +60,20 @@ func readFlags(args []string, i int) (flags []flag, end int) {
 			if found.name = long; !joined && !slices.Contains(switches, long) {
 				found.words = 2
 			}
+			// A switch that is newer than the list must not swallow the flag behind it.
+			if found.words == 2 && i+1 < len(args) && flagWord.MatchString(args[i+1]) {
+				found.words = 1
+			}
 			flags = append(flags, found)
 		} else {
 			for found.letter = 1; found.letter < len(names); found.letter++ {
 				if found.name = shortSwitches[names[found.letter]]; found.name == "" {
 					if !joined && found.letter == len(names)-1 {
 						found.words = 2
+					}
+					if names[found.letter] == 'p' {
+						found.name = "publish"
+						flags = append(flags, found)
 					}
 					break
 				}
@@ -111,9 +122,10 @@ func (r Run) Faults() (faults []Fault) {
 
 func (r Run) verbTwice() bool { return r.image < len(r.args)-1 && r.args[r.image] == "run" }
 
-// Named reports whether the container gets a fixed name, with which a second start collides.
-func (r Run) Named() bool {
-	return slices.ContainsFunc(r.flags, func(f flag) bool { return f.name == "name" })
+// Flag finds a flag by its long name, and returns the index of its argument.
+func (r Run) Flag(name string) (arg int, found bool) {
+	f, _ := r.find(name)
+	return f.arg, f.name == name
 }
 
 // Repaired returns the arguments without Faults. With unnamed it also drops
@@ -137,8 +149,9 @@ func (r Run) Repaired(unnamed bool) []string {
 		}
 	}
 	_, removed := r.find("rm")
-	restarts := slices.ContainsFunc(r.flags, func(f flag) bool { return f.name == "restart" }) // docker refuses both at once
-	if unnamed && r.Named() && !removed && !restarts {
+	_, named := r.Flag("name")
+	_, restarts := r.Flag("restart") // docker refuses it beside --rm
+	if unnamed && named && !removed && !restarts {
 		args = slices.Insert(args, r.verb+1, "--rm")
 	}
 	if _, on := r.find("interactive"); !on {

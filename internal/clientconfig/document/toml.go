@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
-	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
@@ -36,19 +34,14 @@ func parseTOML(original []byte) (*Node, []Flaw) {
 	for {
 		p := &tomlParser{text: text, root: newTable(0)}
 		offset, err := p.read(blanked)
-		if err == nil || len(flaws) == maxTOMLFlaws {
+		if err == nil || len(flaws) >= maxTOMLFlaws {
 			if flaws = append(flaws, p.flaws...); len(flaws) == 0 {
 				flaws = validateTOML(text)
 			}
 			return p.root, flaws
 		}
-		if offset < len(text) && text[offset] == '\r' && !bytes.HasPrefix(text[offset:], []byte("\r\n")) {
-			flaws = append(flaws, Flaw{Kind: Syntax, Offset: offset, Text: "a carriage return without a line feed, which TOML does not allow"})
-			for i := range text {
-				if text[i] == '\r' && !bytes.HasPrefix(text[i:], []byte("\r\n")) {
-					text[i] = '\n'
-				}
-			}
+		if flaw, mended := mendTOML(text, offset); mended {
+			flaws = append(flaws, flaw)
 			continue
 		}
 		line := Span{lineStart(text, offset), lineEnd(text, offset)}
@@ -60,39 +53,6 @@ func parseTOML(original []byte) (*Node, []Flaw) {
 		copy(text[line.Start:], bytes.Repeat([]byte(" "), line.End-line.Start))
 		blanked = append(blanked, line.Start)
 	}
-}
-
-var pathInQuotes = regexp.MustCompile(`"[^"]*\\`)
-
-func explainTOML(line []byte, err error) string {
-	message := strings.TrimPrefix(err.Error(), "toml: ")
-	switch {
-	case bytes.ContainsAny(line, "“”‘’"):
-		return "curly quotes, where TOML wants straight ones"
-	case pathInQuotes.Match(line) && (strings.Contains(message, "escape") || strings.Contains(message, "hex") || strings.Contains(message, "unicode")):
-		return `a single backslash in a double-quoted string; write \\ for each, or use single quotes`
-	case bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")):
-		return "this is JSON, and the file must be TOML"
-	}
-	return "not valid TOML: " + message
-}
-
-// validateTOML applies the rules on redefinition that the tree does not.
-func validateTOML(text []byte) []Flaw {
-	var discard map[string]any
-	err := toml.Unmarshal(text, &discard)
-	if err == nil {
-		return nil
-	}
-	flaw := Flaw{Kind: Syntax, Text: explainTOML(nil, err)}
-	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := located.Position()
-		for ; line > 1; line-- {
-			flaw.Offset += bytes.IndexByte(text[flaw.Offset:], '\n') + 1
-		}
-		flaw.Offset += column - 1
-	}
-	return []Flaw{flaw}
 }
 
 func newTable(at int) *Node { return &Node{Kind: Object, Span: Span{at, at}, table: &section{}} }
@@ -205,7 +165,10 @@ func (p *tomlParser) value(v *unstable.Node) *Node {
 	switch v.Kind {
 	case unstable.String:
 		if found := lostBackslash.FindIndex(p.text[n.Start+1 : n.End]); found != nil && p.text[n.Start] == '"' {
-			p.flaws = append(p.flaws, Flaw{Kind: LostBackslash, Offset: n.Start + found[1] - 1, Text: lostBackslashText})
+			p.flaws = append(p.flaws, Flaw{
+				Kind: LostBackslash, Offset: n.Start + found[1] - 1, Text: lostBackslashText,
+				Sure: true, repair: []splice{requote(p.text, n.Span)},
+			})
 		}
 	case unstable.Bool:
 		n.Kind = Bool

@@ -84,6 +84,9 @@ func examine(ctx context.Context, entry clientconfig.Entry, options Options) Fin
 	f := probeEntry(ctx, entry, options)
 	if !f.Probe.OK {
 		f.blameConfig(entry)
+		for _, suspect := range entry.Suspects {
+			f.note(Info, "%s", suspect)
+		}
 		return f
 	}
 	for _, finding := range entry.Findings {
