@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -83,16 +82,22 @@ func readLogs(cmd *cobra.Command, format render.Format, dir datadir.Dir, reader 
 
 func followLogs(cmd *cobra.Command, format render.Format, dir datadir.Dir, reader *clientlog.Reader) error {
 	ctx, stream := cmd.Context(), render.NewStream(cmd.OutOrStdout(), format, logsHeader...)
-	publish := recordLogEvents(dir, func(event schema.Event) error { return stream.Write(event, logCells(event)...) })
+	var unwritten error
+	publish := recordLogEvents(dir, func(event schema.Event) error {
+		unwritten = stream.Write(event, logCells(event)...)
+		return unwritten
+	})
 	fmt.Fprintln(cmd.ErrOrStderr(), "mcpx: following the clients' logs; press Ctrl-C to stop")
-	var err error
-	for err == nil {
-		err = errors.Join(reader.Poll(ctx, publish), bus.Pause(ctx, clientlog.Interval))
+	// The service may be restarting. Lines that were not recorded stay unread, so trying again loses none.
+	for failing := false; unwritten == nil && ctx.Err() == nil; {
+		err := reader.Poll(ctx, publish)
+		if err != nil && !failing && unwritten == nil && ctx.Err() == nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "mcpx: cannot record events, and will try again:", render.Line(err.Error()))
+		}
+		failing = err != nil
+		_ = bus.Pause(ctx, clientlog.Interval) // an interrupt is how following ends
 	}
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return nil // an interrupt is how following ends
-	}
-	return err
+	return unwritten
 }
 
 // recordLogEvents opens the pipeline for each batch, so that a follower does not keep the data folder locked.

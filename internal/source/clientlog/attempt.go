@@ -1,6 +1,8 @@
 package clientlog
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,6 +18,8 @@ type verdict struct {
 	// stamp is the line's time as written, and offset where the line starts.
 	stamp  string
 	offset int64
+	// nth counts the server's earlier verdicts with this stamp.
+	nth int
 }
 
 // line is one record of a log.
@@ -37,7 +41,7 @@ type attempt struct {
 	found     func(verdict)
 	now       line // the last line that had a time
 	transport string
-	stderr    string
+	stderr    []byte
 	// request is the handshake request that awaits its answer.
 	request string
 	// waits counts the notices that the client is still waiting.
@@ -65,15 +69,24 @@ func (a *attempt) start() {
 func (a *attempt) awaited() bool { return a.started && !a.connected && !a.failed }
 
 func (a *attempt) output(text string) {
-	a.stderr += strings.TrimRight(text, "\r\n") + "\n"
-	if excess := len(a.stderr) - maxStderrBytes; excess > 0 {
-		// A line that is cut could be a secret that has lost the name that gives it away.
-		cut := strings.IndexAny(a.stderr[excess:len(a.stderr)-1], "\n")
-		if cut < 0 {
-			cut = max(0, strings.IndexByte(a.stderr[excess:], ' '))
-		}
-		a.stderr = a.stderr[excess+cut+1:]
+	a.stderr = append(append(a.stderr, strings.TrimRight(text, "\r\n")...), '\n')
+	if len(a.stderr) > 2*maxStderrBytes { // trimming at every line would copy a chatty server's output over and over
+		a.stderr = bytes.Clone(lastLines(a.stderr))
 	}
+}
+
+// lastLines keeps whole lines, or at least whole words: what is cut could be a
+// secret that has lost the name that gives it away.
+func lastLines(text []byte) []byte {
+	if len(text) <= maxStderrBytes {
+		return text
+	}
+	text = text[len(text)-maxStderrBytes:]
+	cut := bytes.IndexByte(text[:len(text)-1], '\n')
+	if cut < 0 {
+		cut = bytes.IndexAny(text, " \n")
+	}
+	return text[cut+1:]
 }
 
 func (a *attempt) succeed() {
@@ -82,9 +95,9 @@ func (a *attempt) succeed() {
 	}
 	a.release()
 	v := a.verdict()
-	v.OK, v.Stderr = true, a.stderr
+	v.OK, v.Stderr = true, string(lastLines(a.stderr))
 	// What a server said while it started well is not the cause of a later crash.
-	a.started, a.connected, a.failed, a.stopping, a.closed, a.stderr = false, true, false, false, false, ""
+	a.started, a.connected, a.failed, a.stopping, a.closed, a.stderr = false, true, false, false, false, nil
 	a.found(v)
 }
 
@@ -108,6 +121,16 @@ func (a *attempt) reword(message string) {
 	}
 }
 
+// conclude is reword for the client's own last word on an attempt, which
+// counts even if the client has cleaned up before it.
+func (a *attempt) conclude(message string) {
+	a.stopping = false
+	a.reword(message)
+}
+
+// withdraw forgets the held failure, since the client tries another way.
+func (a *attempt) withdraw() { a.held, a.failed = nil, false }
+
 // noise notes text on stdout, once. Clients skip it, so it is no failure of the attempt.
 func (a *attempt) noise(message string) {
 	if !a.noisy && !a.failed {
@@ -122,10 +145,16 @@ func (a *attempt) stop() { a.stopping, a.connected = true, false }
 // release gives out the held failure.
 func (a *attempt) release() {
 	if a.held != nil {
-		a.held.Stderr = a.stderr
+		a.held.Stderr = string(lastLines(a.stderr))
 		a.found(*a.held)
 		a.held = nil
 	}
+}
+
+// isStrayOutput reports whether a client's error comes of a line on stdout that is not JSON.
+func isStrayOutput(text string) bool {
+	return slices.ContainsFunc([]string{"is not valid JSON", " in JSON at position", "after JSON at position", "Unexpected end of JSON", "JSON Parse error"},
+		func(sign string) bool { return strings.Contains(text, sign) })
 }
 
 func hasPrefix(text string, prefixes ...string) bool {

@@ -1,6 +1,7 @@
 package clientlog
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"path/filepath"
@@ -13,7 +14,12 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 )
 
-var claudeCode = format{client: "claude-code", files: claudeCodeFiles, decoder: claudeCodeDecoder, follow: followClaudeCode, identify: identifyClaudeCode}
+func init() {
+	register(&format{
+		client: "claude-code", files: claudeCodeFiles, decoder: claudeCodeDecoder, follow: followClaudeCode, identify: identifyClaudeCode,
+		whole: func(text []byte) bool { return bytes.HasPrefix(text, []byte("{")) && json.Valid(text) },
+	})
+}
 
 func claudeCodeFiles(env clientconfig.Env, folders *folders, only string) (files []logFile) {
 	root := filepath.Join(env.Folder("XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs")
@@ -68,7 +74,8 @@ func identifyClaudeCode(c *configs, key, folder string) identity {
 
 // claudeCodeDecoder reads JSON lines, and the indented array of older builds.
 func claudeCodeDecoder(logFile) func(string) (line, bool) {
-	var open string // the record that an indented file has begun
+	var open string   // the record that an indented file has begun
+	var folder string // the first one: a session that changes folder keeps its servers
 	return func(text string) (line, bool) {
 		switch text = strings.TrimSpace(text); {
 		case text == "{":
@@ -86,7 +93,8 @@ func claudeCodeDecoder(logFile) func(string) (line, bool) {
 			return line{}, false
 		}
 		at, err := time.Parse(time.RFC3339, record.Timestamp)
-		decoded := line{stamp: record.Timestamp, time: at, text: cmp.Or(record.Error, record.Debug), folder: record.Cwd}
+		folder = cmp.Or(folder, record.Cwd)
+		decoded := line{stamp: record.Timestamp, time: at, text: cmp.Or(record.Error, record.Debug), folder: folder}
 		if record.Error != "" {
 			decoded.level = "error"
 		}
@@ -124,9 +132,11 @@ func followClaudeCode(a *attempt, l line) {
 		if match := claudeFailure.FindStringSubmatch(text); match != nil {
 			text = "Connection failed" + match[1] + ": " + text[len(match[0]):]
 		}
-		a.reword(text)
+		a.conclude(text)
 		noteClaudeStatus(a)
 		a.release()
+	case hasPrefix(text, "Connection error: ") && isStrayOutput(text):
+		a.noise(text)
 	case l.level == "error" && a.held != nil:
 		// Some builds end a refused sign-in with advice, and with no "Connection failed".
 		message, _, _ := strings.Cut(text, "\n")
@@ -134,9 +144,11 @@ func followClaudeCode(a *attempt, l line) {
 		noteClaudeStatus(a)
 	case hasPrefix(text, "Authentication required for", "Skipping connection (cached needs-auth)", "Token refresh failed"):
 		a.reword(text)
-	case hasPrefix(text, "Failed to fetch tools", "Max reconnection attempts"):
-		a.stopping = a.stopping && hasPrefix(text, "Failed")
+	case hasPrefix(text, "Failed to fetch tools"):
 		a.fail(text)
+		a.release()
+	case hasPrefix(text, "Max reconnection attempts"):
+		a.conclude(text)
 		a.release()
 	case hasPrefix(text, "Sending SIGINT", "MCP server process exited", "Cleared connection cache"), strings.Contains(text[:min(len(text), 40)], " connection closed after"):
 		a.stop()

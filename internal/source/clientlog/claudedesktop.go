@@ -9,28 +9,29 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 )
 
-var claudeDesktop = format{
-	client: "claude-desktop", files: desktopFiles, decoder: desktopDecoder, follow: followDesktop,
-	identify: func(c *configs, name, _ string) identity { return c.users(name) },
+func init() {
+	register(&format{
+		client: "claude-desktop", files: desktopFiles, decoder: desktopDecoder, follow: followDesktop,
+		identify: func(c *configs, name, _ string) identity { return c.users(name) },
+	})
+}
+
+// isNumbered reports whether name is base, or base with the number that rotation adds.
+func isNumbered(name, base string) bool {
+	number, ok := strings.CutPrefix(name, base)
+	return ok && strings.Trim(number, "0123456789") == ""
 }
 
 func desktopFiles(env clientconfig.Env, folders *folders, only string) (files []logFile) {
-	roots := []string{env.InHome("Library/Logs/Claude")}
-	if env.GOOS != "darwin" {
-		roots = nil
-		for _, folder := range clientconfig.DesktopFolders(env) {
-			roots = append(roots, filepath.Join(folder, "logs"))
-		}
-	}
-	for _, root := range roots {
+	for _, root := range clientconfig.DesktopLogFolders(env) {
 		own := map[string]bool{}
 		for _, path := range folders.list(root) {
 			name, isLog := logName(filepath.Base(path))
 			if server, ok := strings.CutPrefix(name, "mcp-server-"); isLog && ok && server != "" {
-				if own[server] = true; strings.HasPrefix(server, only) || strings.HasPrefix(only, server) {
+				if own[server] = true; only == "" || isNumbered(server, only) {
 					files = append(files, logFile{path: path, server: server})
 				}
-			} else if isLog && name == "mcp" {
+			} else if isLog && isNumbered(name, "mcp") {
 				files = append(files, logFile{path: path, others: own})
 			}
 		}
@@ -64,8 +65,7 @@ func desktopDecoder(file logFile) func(string) (line, bool) {
 		at, err := time.Parse(time.RFC3339, match[1])
 		decoded := line{stamp: match[1], time: at, level: match[prefix.SubexpIndex("level")], text: message}
 		// Stderr is mixed in raw, so a server could write lines in another's name.
-		// Rotation numbers a file, which is why its name need only start with the server's.
-		if server := match[prefix.SubexpIndex("server")]; file.server == "" || strings.TrimRight(file.server, "0123456789") == server {
+		if server := match[prefix.SubexpIndex("server")]; file.server == "" || isNumbered(file.server, server) {
 			decoded.server = server
 		}
 		return decoded, err == nil
@@ -74,7 +74,8 @@ func desktopDecoder(file logFile) func(string) (line, bool) {
 
 var (
 	desktopMethod = regexp.MustCompile(`method"?[:=]"([\w/]+)"`)
-	desktopReply  = regexp.MustCompile(`"(result|error)":|id=\S+ (result|error)`)
+	desktopReply  = regexp.MustCompile(`^Message from server: (?:\{(?:"jsonrpc": ?"2.0", ?|"id": ?[^,]+, ?)*"(result|error)":|id=\S+ (result|error))`)
+	desktopFirst  = regexp.MustCompile(`"id": ?0[,}]|: id=0 `)
 )
 
 func followDesktop(a *attempt, l line) {
@@ -91,10 +92,11 @@ func followDesktop(a *attempt, l line) {
 		case match == nil:
 		case match[1] == "notifications/cancelled" && a.request != "":
 			a.fail("Request timed out: the server did not answer " + a.request)
-		case match[1] == "initialize":
+		case match[1] == "initialize", match[1] == "tools/list" && a.request == "" && a.started:
 			a.request, a.started = match[1], true
 		}
-	case hasPrefix(text, "Message from server") && a.awaited():
+	case hasPrefix(text, "Message from server") && (a.awaited() || !a.failed && !a.stopping && desktopFirst.MatchString(text)):
+		// A log that was rotated during a start begins with the answer.
 		switch match := desktopReply.FindStringSubmatch(text); {
 		case match == nil:
 		case match[1]+match[2] == "result":
@@ -109,7 +111,7 @@ func followDesktop(a *attempt, l line) {
 	case hasPrefix(text, "Server transport closed", "Client transport closed"):
 		a.closed = true
 	case l.level != "error" || hasPrefix(text, "Couldn't start"): // the latter is about a second copy
-	case hasPrefix(text, "Unexpected token", "Unexpected end of JSON", "Unexpected non-whitespace") || strings.Contains(text, " in JSON at position"):
+	case isStrayOutput(text):
 		a.noise(text)
 	case !a.connected:
 		a.fail(text)

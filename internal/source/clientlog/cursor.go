@@ -8,7 +8,9 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 )
 
-var cursor = format{client: "cursor", files: cursorFiles, decoder: cursorDecoder, follow: followCursor, identify: identifyCursor}
+func init() {
+	register(&format{client: "cursor", files: cursorFiles, decoder: cursorDecoder, follow: followCursor, identify: identifyCursor})
+}
 
 func cursorFiles(env clientconfig.Env, folders *folders, only string) (files []logFile) {
 	collect := func(folder string) {
@@ -104,21 +106,27 @@ func followCursor(a *attempt, l line) {
 			a.transport = transport
 		}
 		a.succeed()
-	case hasPrefix(text, "Connection failed", "Failed to reload client"):
+	case strings.Contains(text, "falling back to SSE"):
+		a.withdraw()
+		a.transport = "sse"
+	case hasPrefix(text, "Connection failed", "Failed to reload client", "Error connecting to SSE server"):
 		if a.held != nil && strings.Contains(text, "Connection closed") {
 			return // a symptom of what is already held
 		}
-		a.reword(text)
-	case hasPrefix(text, "Client error for command") && strings.Contains(text, "JSON"):
+		a.conclude(text)
+	case hasPrefix(text, "Client error for command") && isStrayOutput(text):
 		a.noise(text)
-	case hasPrefix(text, "Client error for command", "Client closed for command") && a.awaited(),
-		hasPrefix(text, "[V2 FSM] connection:connect_failure", "CreateClient completed, connected: false"):
+	case hasPrefix(text, "Client error for command", "Client closed for command") && a.awaited():
 		a.fail(text)
+	case hasPrefix(text, "[V2 FSM] connection:connect_failure", "connection:connect_failure", "CreateClient completed, connected: false"):
+		if !a.failed {
+			a.conclude(text)
+		}
 	case hasPrefix(text, "Client closed for command", "Handling DeleteClient action", "Cleaning up"):
 		if !a.awaited() {
 			a.stop()
 		}
-	case l.level == "error" && !hasPrefix(text, "No server info found") && !strings.Contains(text, "falling back to SSE"):
+	case l.level == "error" && !hasPrefix(text, "No server info found"):
 		a.output(text)
 	}
 }

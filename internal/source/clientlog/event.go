@@ -1,6 +1,7 @@
 package clientlog
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -27,8 +28,8 @@ func clean(text string, secrets []string) string {
 // again, or under another name, adds nothing.
 func (v verdict) event(client string, id identity) schema.Event {
 	event := schema.Event{
-		ID:   "log-" + digest(id.name, v.stamp, v.OK, v.survived),
-		Time: v.Time, Proxy: id.proxy, Server: id.name, Client: client, Transport: v.transport,
+		ID:   "log-" + digest(id.name, v.stamp, v.nth, v.OK, v.survived),
+		Time: v.Time, Proxy: id.proxy, Server: id.name, Client: client, Transport: cmp.Or(v.transport, id.transport),
 		Kind: schema.KindOK, Labels: map[string]string{"source": "client log"},
 	}
 	if !v.OK {

@@ -1,25 +1,35 @@
 package clientlog
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 )
 
-// format is all that sets one client's logs apart.
+// format is all that sets one client's logs apart. To add one, declare it
+// in a file of its own and register it there.
 type format struct {
 	client string
 	// files finds the logs. It may leave out those that cannot be of the server named by only.
 	files func(env clientconfig.Env, folders *folders, only string) []logFile
 	// decoder makes the function that reads one file's lines; it reports whether a line is a record.
 	decoder func(logFile) func(text string) (line, bool)
-	follow  func(*attempt, line)
+	// whole, if set, tells a last line that only lacks its line end from one that is half written.
+	whole  func(text []byte) bool
+	follow func(*attempt, line)
 	// identify tells which server a log means by a name and folder.
 	identify func(c *configs, server, folder string) identity
 }
 
-var formats = []*format{&claudeCode, &claudeDesktop, &cursor, &vscode}
+var formats []*format
+
+func register(f *format) {
+	formats = append(formats, f)
+	slices.SortFunc(formats, func(a, b *format) int { return cmp.Compare(a.client, b.client) })
+}
 
 // Clients lists the clients whose logs can be read.
 func Clients() (ids []string) {
@@ -34,6 +44,8 @@ type logFile struct {
 	path string
 	// server is the log's name for its server; empty if several share it.
 	server string
+	// folder stands in for that of lines that name none.
+	folder string
 	// others are the servers of a shared log that have a log of their own as well.
 	others map[string]bool
 }

@@ -9,12 +9,12 @@ import (
 
 // identity is a server under the name and proxy that the doctor gives it.
 type identity struct {
-	proxy, name, project string
-	secrets              []string
+	proxy, name, project, transport string
+	secrets                         []string
 }
 
 func identityOf(entry clientconfig.Entry) identity {
-	return identity{entry.Proxy, entry.Name, entry.Project, entry.Secrets}
+	return identity{entry.Proxy, entry.Name, entry.Project, entry.Transport, entry.Secrets}
 }
 
 // configs answers, from one client's config files, which server a log means.

@@ -67,10 +67,11 @@ func lastIn(f *format, log logFile, wanted func(verdict) bool) (Outcome, bool) {
 	}
 	defer file.Close()
 	t := newTail(f, log)
-	if info, err := file.Stat(); err == nil {
-		t.offset = max(0, info.Size()-latestBytes)
+	info, err := file.Stat()
+	if err != nil {
+		return Outcome{}, false
 	}
-	if t.read(file) != nil {
+	if t.offset = max(0, info.Size()-latestBytes); t.read(file, info.ModTime()) != nil {
 		return Outcome{}, false
 	}
 	t.release()

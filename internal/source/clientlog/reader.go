@@ -1,15 +1,12 @@
 package clientlog
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +22,8 @@ const Interval = 500 * time.Millisecond
 const (
 	// quiet is how long a log must rest before a failure at its end counts as complete.
 	quiet = time.Second
+	// heldRounds is how many polls a failure waits for that in a log that never rests.
+	heldRounds = 10
 	// stale is the age from which even a newly found line is history.
 	stale = 5 * time.Minute
 	// A log that has rested for cold is looked at only in every coldRounds-th poll.
@@ -52,14 +51,6 @@ type Reader struct {
 	round     int
 }
 
-// position is how far a log has been published. It holds none of the log's text.
-type position struct {
-	Client string `json:"client"`
-	Offset int64  `json:"offset"`
-	// Before is a digest of the bytes before Offset, which shows if the log was rewritten.
-	Before string `json:"before"`
-}
-
 type watch struct {
 	info fs.FileInfo
 	key  string
@@ -67,6 +58,8 @@ type watch struct {
 	tail   *tail
 	seen   position
 	failed bool
+	// heldFor counts the polls in a row that have left a failure held back.
+	heldFor int
 }
 
 // NewReader goes on from where readers of the same data folder stopped. With
@@ -114,7 +107,7 @@ func (r *Reader) look(ctx context.Context, publish Publish, final bool) error {
 			}
 			for _, v := range r.visit(f, file, before[file.path], final, moved) {
 				event := v.event(f.client, f.identify(known, v.server, v.folder))
-				event.Backfill = v.Time.Before(r.started) || time.Since(v.Time) > stale
+				event.Backfill = r.isHistory(v, r.watched[file.path].info)
 				events = append(events, event)
 			}
 		}
@@ -135,6 +128,12 @@ func (r *Reader) look(ctx context.Context, publish Publish, final bool) error {
 		return r.save()
 	}
 	return nil
+}
+
+// isHistory also goes by the file's time, since a log that was written in
+// another time zone can hold old lines that seem to lie ahead.
+func (r *Reader) isHistory(v verdict, log fs.FileInfo) bool {
+	return v.Time.Before(r.started) || time.Since(v.Time) > stale || log != nil && log.ModTime().Before(r.started.Add(-quiet))
 }
 
 func inOrder(events []schema.Event) []schema.Event {
@@ -179,7 +178,11 @@ func (r *Reader) visit(f *format, log logFile, w *watch, final bool, moved map[s
 	if same && !holding {
 		return nil
 	}
-	found, err := r.advance(f, log, w, final || time.Since(info.ModTime()).Abs() > quiet, moved)
+	if w.heldFor++; !holding {
+		w.heldFor = 0
+	}
+	complete := final || w.heldFor >= heldRounds || time.Since(info.ModTime()).Abs() > quiet
+	found, err := r.advance(f, log, w, info.ModTime(), complete, moved)
 	if err == nil {
 		w.info = info
 	} else if !w.failed && r.Problem != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -189,7 +192,7 @@ func (r *Reader) visit(f *format, log logFile, w *watch, final bool, moved map[s
 	return found
 }
 
-func (r *Reader) advance(f *format, log logFile, w *watch, complete bool, moved map[string]position) ([]verdict, error) {
+func (r *Reader) advance(f *format, log logFile, w *watch, modified time.Time, complete bool, moved map[string]position) ([]verdict, error) {
 	file, err := os.Open(log.path)
 	if err != nil {
 		return nil, err
@@ -201,7 +204,7 @@ func (r *Reader) advance(f *format, log logFile, w *watch, complete bool, moved 
 		// The log was rotated or truncated, and what it held back will get no more lines.
 		w.tail.release()
 		found, w.tail = w.tail.found, nil
-		if at, ok := r.positions[w.key]; ok && key != w.key && at.Offset < w.seen.Offset {
+		if key != w.key && max(r.positions[w.key].Offset, moved[w.key].Offset) < w.seen.Offset {
 			moved[w.key] = w.seen
 		}
 	}
@@ -218,7 +221,7 @@ func (r *Reader) advance(f *format, log logFile, w *watch, complete bool, moved 
 		w.tail = newTail(f, log)
 	}
 	w.tail.file = log
-	if err := w.tail.read(file); err != nil {
+	if err := w.tail.read(file, modified); err != nil {
 		w.tail = nil
 		return found, err
 	}
@@ -229,30 +232,4 @@ func (r *Reader) advance(f *format, log logFile, w *watch, complete bool, moved 
 	w.tail.found, w.seen = nil, positionIn(file, f.client, w.tail.offset)
 	moved[key] = positionIn(file, f.client, max(done.Offset, w.tail.settled()))
 	return found, nil
-}
-
-// keyOf knows a log by its folder and its first line that has a time.
-func keyOf(file io.ReaderAt, log logFile) string {
-	head := make([]byte, 1024)
-	n, _ := file.ReadAt(head, 0)
-	head = head[:n]
-	if year := bytes.Index(head, []byte("20")); year >= 0 {
-		if end := bytes.IndexByte(head[year:], '\n'); end >= 0 {
-			head = head[:year+end]
-		}
-	}
-	if bytes.Contains(head, []byte("["+strings.TrimRight(log.server, "0123456789")+"]")) {
-		return digest(filepath.Dir(log.path), head) // the line names the server, and rotation may have numbered the file
-	}
-	return digest(filepath.Dir(log.path), log.server, head)
-}
-
-func positionIn(file io.ReaderAt, client string, offset int64) position {
-	before := make([]byte, min(offset, 512))
-	n, _ := file.ReadAt(before, offset-int64(len(before)))
-	return position{Client: client, Offset: offset, Before: digest(before[:n])}
-}
-
-func (p position) fits(file io.ReaderAt) bool {
-	return p.Offset >= 0 && p == positionIn(file, p.Client, p.Offset)
 }

@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -30,8 +28,9 @@ func newTail(f *format, file logFile) *tail {
 	return &tail{file: file, format: f, decode: f.decoder(file), attempts: map[string]*attempt{}}
 }
 
-// read takes the whole lines that were added. A half-written one is left for the next time.
-func (t *tail) read(file io.ReaderAt) error {
+// read takes the whole lines that were added. A half-written one is left for the
+// next time, unless the log has rested so long that its writer is done with it.
+func (t *tail) read(file io.ReaderAt, modified time.Time) error {
 	reader := bufio.NewReaderSize(io.NewSectionReader(file, t.offset, 1<<62), 64<<10)
 	var text []byte
 	for length := 0; ; {
@@ -41,9 +40,9 @@ func (t *tail) read(file io.ReaderAt) error {
 		}
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
-		case errors.Is(err, io.EOF):
+		case errors.Is(err, io.EOF) && (length == 0 || !t.isWhole(text, modified)):
 			return nil
-		case err != nil:
+		case err != nil && !errors.Is(err, io.EOF):
 			return err
 		default:
 			// A file that is truncated under its writer starts with a hole of zeros.
@@ -51,6 +50,13 @@ func (t *tail) read(file io.ReaderAt) error {
 			t.offset, text, length = t.offset+int64(length), text[:0], 0
 		}
 	}
+}
+
+func (t *tail) isWhole(last []byte, modified time.Time) bool {
+	if t.format.whole != nil {
+		return t.format.whole(last)
+	}
+	return time.Since(modified) > stale
 }
 
 func (t *tail) take(text string) {
@@ -64,19 +70,32 @@ func (t *tail) take(text string) {
 	}
 	a := t.attempts[key]
 	if a == nil {
-		a = &attempt{found: func(v verdict) {
-			if v.Path = t.file.path; v.stamp != "" {
-				t.found = append(t.found, v)
-			}
-		}}
+		a = &attempt{found: t.collector()}
 		t.attempts[key] = a
 	}
-	if l.server = cmp.Or(l.server, t.file.server); l.stamp != "" {
+	if l.server, l.folder = cmp.Or(l.server, t.file.server), cmp.Or(l.folder, t.file.folder); l.stamp != "" {
 		a.now = l
 		a.now.text = ""
 	}
 	a.now.offset = t.offset
 	t.format.follow(a, l)
+}
+
+// collector takes one server's verdicts. State follows time alone, so those
+// that share a millisecond are spread out in the order of their lines.
+func (t *tail) collector() func(verdict) {
+	var stamp string
+	var sharing int
+	return func(v verdict) {
+		if v.stamp == "" {
+			return
+		}
+		if sharing++; v.stamp != stamp {
+			stamp, sharing = v.stamp, 0
+		}
+		v.Path, v.Time, v.nth = t.file.path, v.Time.Add(time.Duration(sharing)*time.Millisecond), sharing
+		t.found = append(t.found, v)
+	}
 }
 
 // release gives out the failures that were waiting for further lines.
@@ -96,34 +115,3 @@ func (t *tail) settled() int64 {
 	}
 	return offset
 }
-
-// folders lists folders, and reads one again only when it has changed.
-type folders struct{ known, used map[string]listing }
-
-type listing struct {
-	modified time.Time
-	paths    []string
-}
-
-func (f *folders) list(folder string) []string {
-	info, err := os.Stat(folder)
-	if err != nil || !info.IsDir() {
-		return nil
-	}
-	l, ok := f.known[folder]
-	if !ok || !l.modified.Equal(info.ModTime()) {
-		l = listing{modified: info.ModTime()}
-		entries, _ := os.ReadDir(folder) // what cannot be listed holds no logs for this user
-		for _, entry := range entries {
-			l.paths = append(l.paths, filepath.Join(folder, entry.Name()))
-		}
-	}
-	// A file system's clock is coarse: a change just after this look may leave the time as it is.
-	if f.used != nil && time.Since(l.modified) > 3*time.Second {
-		f.used[folder] = l
-	}
-	return l.paths
-}
-
-// nextRound forgets the folders that the last round did not ask for.
-func (f *folders) nextRound() { f.known, f.used = f.used, map[string]listing{} }
