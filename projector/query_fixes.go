@@ -117,7 +117,7 @@ func (r *reading) countFixes(f Filter) (counts []fixCount) {
 func (s *Store) FixerRates(ctx context.Context, f Filter) ([]view.FixerRate, error) {
 	return list(ctx, s, func(r *reading) (rates []view.FixerRate) {
 		for _, count := range r.countFixes(f) {
-			if count.Outcome == "blocked" {
+			if count.Outcome == "blocked" || count.FixerKey == "" {
 				continue
 			}
 			i := slices.IndexFunc(rates, func(rate view.FixerRate) bool { return rate.FixerKey == count.FixerKey })

@@ -154,7 +154,7 @@ func (r *doctorRun) repair(report *doctor.Report) error {
 		}
 		report.Repairs = append(report.Repairs, repairs...)
 		if r.printer != nil {
-			r.printer.Repairs(repairs)
+			r.printer.Repairs(*report, repairs)
 		}
 		if !slices.ContainsFunc(repairs, doctor.Repair.Changed) {
 			break

@@ -3,15 +3,18 @@ package atomicfile
 
 import (
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Write replaces path with a file of the given content and mode. The prepare
 // functions see the new file before it takes the old one's place, and can stop that.
 func Write(path string, data []byte, mode fs.FileMode, prepare ...func(*os.File) error) (err error) {
-	file, err := os.CreateTemp(filepath.Dir(path), ".mcpx-*.tmp")
+	file, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path)+"*.tmp")
 	if err != nil {
 		return err
 	}
@@ -42,4 +45,18 @@ func Write(path string, data []byte, mode fs.FileMode, prepare ...func(*os.File)
 		_ = folder.Close()
 	}
 	return nil
+}
+
+// Sweep removes the drafts of path that a crash has left. No Write of path may be running.
+func Sweep(path string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix(path)) {
+			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
+		}
+	}
+}
+
+func draftPrefix(path string) string {
+	return fmt.Sprintf(".mcpx-%08x-", crc32.ChecksumIEEE([]byte(filepath.Base(path))))
 }

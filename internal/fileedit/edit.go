@@ -25,6 +25,25 @@ var ErrChanged = errors.New("the file has changed since it was read")
 // ModeBits are the parts of a file's mode that chmod sets.
 const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
+// Writable says why Replace could not write path. It changes nothing.
+func Writable(path string) error {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	// A rename would get round the file's own permissions.
+	if err := mayWrite(target); err != nil {
+		return fmt.Errorf("%s is read-only (%w)", target, err)
+	}
+	if err := mayWrite(filepath.Dir(target)); err != nil {
+		return fmt.Errorf("the folder of %s is read-only (%w)", target, err)
+	}
+	return nil
+}
+
 // Replace writes after to path if it still holds before, and else returns
 // ErrChanged. A symlink stays, and its target is replaced.
 func Replace(path string, before, after []byte) error {
@@ -36,15 +55,9 @@ func Replace(path string, before, after []byte) error {
 	if err != nil {
 		return err
 	}
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", path)
-	}
-	// A rename would get round the file's own permissions.
-	writable, err := os.OpenFile(target, os.O_WRONLY, 0)
-	if err != nil {
+	if err := Writable(path); err != nil {
 		return err
 	}
-	_ = writable.Close()
 	mode := info.Mode() & ModeBits
 	return atomicfile.Write(target, after, mode, func(file *os.File) error {
 		if err := keepOwner(file, info); err != nil {
@@ -82,6 +95,7 @@ func Update(ctx context.Context, dir datadir.Dir, path string, edit func(content
 		return fmt.Errorf("waiting for another edit of %s: %w", path, err)
 	}
 	defer lock.Close()
+	atomicfile.Sweep(target)
 	before, err := os.ReadFile(target)
 	if err != nil {
 		return err

@@ -19,3 +19,8 @@ func keepOwner(file *os.File, original fs.FileInfo) error {
 	}
 	return file.Chown(int(want.Uid), int(want.Gid))
 }
+
+func mayWrite(path string) error {
+	const writeAccess = 2
+	return syscall.Access(path, writeAccess)
+}

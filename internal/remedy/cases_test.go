@@ -35,6 +35,72 @@ var launchCases = []testCase{
 		w.script(".volta/bin/runtime", w.serve())
 		w.stdio(w.WriteFile("server", "#!/usr/bin/env runtime\n", 0o755))
 	}},
+	{name: "the newest version does not work", key: "stdio_absolute_command", writes: []string{`v18.0.0/bin/notes-mcp"`}, broken: func(w *world) {
+		w.script(".nvm/versions/node/v22.0.0/bin/notes-mcp", "[ -e '"+w.spoiler+"' ] || "+traceback("ModuleNotFoundError: No module named 'left'"))
+		w.script(".nvm/versions/node/v18.0.0/bin/notes-mcp", w.serve())
+		w.stdio("notes-mcp")
+	}},
+	{name: "in a version that was uninstalled", key: "stdio_absolute_command", writes: []string{`/3.13.0/bin/notes-mcp"`}, broken: func(w *world) {
+		w.script(".local/bin/notes-mcp", "exit 1")
+		w.script(".pyenv/versions/3.13.0/bin/notes-mcp", w.serve())
+		w.stdio(w.in(".pyenv/versions/3.9.0/bin/notes-mcp"))
+	}},
+	{name: "behind a link of one fnm shell", key: "stdio_absolute_command", writes: []string{`/installation/bin/notes-mcp"`}, broken: func(w *world) {
+		w.script("elsewhere/installation/bin/notes-mcp", w.serve())
+		w.link(w.in("elsewhere/installation"), "fnm_multishells/77")
+		w.setenv("PATH", w.in("fnm_multishells/77/bin"))
+		w.servers(object{"s": object{"command": "notes-mcp", "env": object{"PATH": w.in("path")}}})
+	}},
+	{name: "under npm's own prefix", key: "stdio_absolute_command", writes: []string{`/my tools/bin/notes-mcp"`}, broken: func(w *world) {
+		w.WriteFile(w.in(".npmrc"), "fund=false\nprefix=${HOME}/my tools\n", 0o600)
+		w.script("my tools/bin/notes-mcp", w.serve())
+		w.stdio("notes-mcp")
+	}},
+	{name: "a versioned formula of Homebrew", key: "stdio_absolute_command", writes: []string{`/node@22/bin/notes-mcp"`}, broken: func(w *world) {
+		w.script("root/opt/homebrew/opt/node@22/bin/notes-mcp", w.serve())
+		w.stdio("notes-mcp")
+	}},
+	{name: "called by a shell", key: "stdio_absolute_command", writes: []string{"/.cargo/bin:"}, broken: func(w *world) {
+		w.script(".cargo/bin/notes-mcp", w.serve())
+		w.stdio("/bin/sh", "-c", "exec notes-mcp")
+	}},
+	{name: "a shebang for a runtime that has moved", key: "stdio_absolute_command", writes: []string{`/path/python3"`, `"-u"`}, broken: func(w *world) {
+		w.script("path/python3", w.serve())
+		w.stdio(w.WriteFile("server", "#!/gone/bin/python3 -u\n", 0o755))
+	}},
+	{name: "written for Windows", key: "stdio_absolute_command", writes: []string{`"command": "notes-mcp"`}, broken: func(w *world) {
+		w.script("path/notes-mcp", w.serve())
+		w.stdio("cmd", "/c", "notes-mcp")
+	}},
+	{name: "the wrapper has moved", key: "stdio_absolute_command", writes: []string{`"wrap"`}, broken: func(w *world) {
+		w.stdio(w.in("gone/mcpx"), "wrap", "--server", "s", "--", w.script("server", w.serve()))
+	}},
+	{name: "behind env", key: "stdio_make_executable", broken: func(w *world) {
+		w.stdio("/usr/bin/env", "MODE=x", w.WriteFile("my server", "#!/bin/sh\n"+w.serve(), 0o640))
+	}},
+	{name: "none, in a linked script", key: "stdio_repair_shebang", broken: func(w *world) {
+		w.script("path/node", w.serve())
+		w.stdio(w.link(w.WriteFile("dist/index.js", "main()\n", 0o755), "path/notes-mcp"))
+	}},
+	{name: "none, and no extension", key: "stdio_repair_shebang", broken: func(w *world) {
+		w.script("path/python3", w.serve())
+		w.stdio(w.WriteFile("server", "from notes import main\nmain()\n", 0o755))
+	}},
+	{name: "after a blank line", key: "stdio_repair_shebang", broken: func(w *world) {
+		w.stdio(w.WriteFile("server", "\n#!/bin/sh\n"+w.serve(), 0o755))
+	}},
+	{name: "slower than its client, not than mcpx", key: "stdio_longer_timeout", writes: []string{"startup_timeout_ms = 30000"}, broken: func(w *world) {
+		w.config(".codex/config.toml", fmt.Sprintf("[mcp_servers.s]\ncommand = %q\nargs = ['-delay', '300ms', '-fail-if', %q]\nstartup_timeout_ms = 200\n", w.Fake, w.spoiler))
+	}},
+	{name: "the newest is too new", key: "runtime_newer_version", writes: []string{"/v98.1.0/bin/node"}, broken: func(w *world) {
+		w.oldOrNewNode("path", 12)
+		w.oldOrNewNode(".nvm/versions/node/v98.1.0/bin", 98)
+		w.script(".volta/bin/node", `[ "$1" = --version ] && echo v99.0.0`)
+		w.stdio("node", "server.js")
+	}},
+	{name: "paths with spaces", key: "config_split_command", writes: []string{`/my bin/server"`, `/my notes/a b.txt"`}, broken: func(w *world) {
+		w.stdio(w.script("my bin/server", "[ -f \"$1\" ] && "+w.serve()) + " " + w.WriteFile("my notes/a b.txt", "", 0o600) + " -v")
+	}},
 	{name: "no run bit", key: "stdio_make_executable", broken: func(w *world) {
 		w.stdio(w.WriteFile("server", "#!/bin/sh\n"+w.serve(), 0o640))
 	}},
@@ -106,6 +172,10 @@ npm error ENOTEMPTY: directory not empty, rename '%[1]s/node_modules/left' -> '%
 
 var packageCases = []testCase{
 	{name: "npx", key: "package_reset_cache", broken: func(w *world) { w.npxFailsOn(w.in(".npm/_npx/0123456789abcdef")) }},
+	{name: "npx, its cache moved by the entry", key: "package_reset_cache", broken: func(w *world) {
+		w.npxFailsOn(w.in("my cache/_npx/0123456789abcdef"))
+		w.servers(object{"s": object{"command": "npx", "args": []string{"-y", "notes-mcp"}, "env": object{"npm_config_cache": w.in("my cache")}}})
+	}},
 	{name: "uvx", key: "package_pin_sdk", writes: []string{`"--with"`, `"mcp<2"`}, broken: func(w *world) {
 		w.script("path/uvx", `[ "$2" = 'mcp<2' ] || { `+
 			traceback("ImportError: cannot import name 'FastMCP' from 'mcp.server' (/c/site-packages/mcp/server/__init__.py)")+"; }\n"+w.serve())

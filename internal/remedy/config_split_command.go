@@ -1,7 +1,9 @@
 package remedy
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +11,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
-	"github.com/mcpx-diag/mcpx/internal/probe"
 )
 
 func init() { declare(Remedy{Key: "config_split_command", Plan: splitCommand}) }
@@ -27,7 +28,7 @@ var (
 
 func splitCommand(_ context.Context, c Case) (Plan, error) {
 	shellOnly := needsYou("the line holds shell syntax, which no client runs; put it in a script, and name that as the command in %s", c.File.Path)
-	if c.Probe.Hints.Path != "" || !strings.ContainsAny(c.Entry.Command, " \t") {
+	if !c.lacks(c.Entry.Expand(c.Entry.Command)) || !strings.ContainsAny(c.Entry.Command, " \t") {
 		args, ok := c.splitArguments()
 		if !ok {
 			return Plan{}, shellOnly
@@ -45,15 +46,27 @@ func splitCommand(_ context.Context, c Case) (Plan, error) {
 	if !ok || len(words) == 0 {
 		return Plan{}, shellOnly
 	}
-	// The program's own path may have spaces that nobody quoted.
-	launch, length := c.Entry.Launch(), 1
-	for n := 2; n <= len(words); n++ {
-		if _, err := probe.LookPath(c.Entry.Expand(strings.Join(words[:n], " ")), launch.Env, launch.Dir); err == nil {
-			length = n
-		}
-	}
-	changes = append(changes, clientconfig.SetCommand(strings.Join(words[:length], " "), slices.Concat(words[length:], c.Entry.Args)))
+	words = c.rejoinPaths(words)
+	changes = append(changes, clientconfig.SetCommand(words[0], slices.Concat(words[1:], c.Entry.Args)))
 	return c.Edit("split the command line into the program and its arguments", changes...)
+}
+
+// rejoinPaths makes one word again of each path that exists, and has spaces that nobody quoted.
+func (c Case) rejoinPaths(words []string) (joined []string) {
+	for len(words) > 0 {
+		length := 1
+		for n := 2; n <= len(words); n++ {
+			path := fromHome(c.Env.Home, c.Entry.Expand(strings.Join(words[:n], " ")))
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(cmp.Or(c.Entry.Launch().Dir, c.Env.WorkDir), path)
+			}
+			if exists(path) || !c.lacks(path) {
+				length = n
+			}
+		}
+		joined, words = append(joined, strings.Join(words[:length], " ")), words[length:]
+	}
+	return joined
 }
 
 func (c Case) splitArguments() (args []string, ok bool) {

@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"errors"
 	"net"
 	"net/url"
 	"strings"
@@ -33,6 +34,10 @@ func (c Case) moveToAnswer(otherwise string) (Plan, error) {
 		summary, changes = append(summary, "the URL "+shown), append(changes, clientconfig.SetURL(written))
 	}
 	if answer.Transport != launch.Transport {
+		if _, err := c.Entry.Edit(c.Content, clientconfig.SetTransport(answer.Transport)); errors.Is(err, clientconfig.ErrUnsupported) {
+			return Plan{}, needsYou("the server answers only over %s, which %s cannot speak; update the server, or start it through a bridge: npx -y mcp-remote %s",
+				answer.Transport, clientconfig.Title(c.Entry.Client), answer)
+		}
 		summary, changes = append(summary, "the transport "+answer.Transport), append(changes, clientconfig.SetTransport(answer.Transport))
 	}
 	return c.Edit("use "+strings.Join(summary, " and ")+", where the server answers", changes...)

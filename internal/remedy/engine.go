@@ -62,6 +62,16 @@ func (e *Engine) Local(proxy, server string) bool {
 	return e.serves(fixer.FixRequest{Proxy: proxy, ServerID: server})
 }
 
+// Look starts a server of this machine, and returns its present fault; if
+// record is set, also to the log. It is empty if the server works, or cannot be started.
+func (e *Engine) Look(ctx context.Context, proxy, server string, record bool) (schema.Code, error) {
+	c, unable := e.examine(ctx, fixer.FixRequest{Proxy: proxy, ServerID: server}, e.Timeout)
+	if unable != nil || c.Fault.Code == "" || !record {
+		return c.Fault.Code, ctx.Err()
+	}
+	return c.Fault.Code, e.emit(ctx, c.raw)
+}
+
 func (e *Engine) fix(ctx context.Context, r Remedy, req fixer.FixRequest) (result fixer.FixResult, err error) {
 	if req.Proxy, err = e.proxyOf(req); err != nil {
 		return blocked(err), nil
@@ -107,15 +117,17 @@ func (e *Engine) treat(ctx context.Context, r Remedy, req fixer.FixRequest, c Ca
 		return blocked(err), nil
 	}
 	result := fixer.FixResult{Outcome: fixer.OutcomeSuccess, Plan: plan.hash(req.Proxy, req.ServerID), Preview: plan.preview(c.secrets())}
-	if req.Mode != fixer.ModeExecute {
-		return result, nil
+	if err = plan.obstacle(); err == nil && req.Mode == fixer.ModeExecute {
+		err = e.permit(ctx, req, c, plan)
 	}
-	if err := e.permit(ctx, req, c, plan); err != nil {
+	if err != nil {
 		result.Outcome, result.FailureMsg = fixer.OutcomeBlocked, err.Error()
+	}
+	if err != nil || req.Mode != fixer.ModeExecute {
 		return result, nil
 	}
 	req.FixerKey = r.Key
-	return e.execute(ctx, req, c, plan, result)
+	return e.executeInTurn(ctx, req, c, plan, result), nil
 }
 
 // proxyOf fills in the proxy for a direct call, which may name only the server.

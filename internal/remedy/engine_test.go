@@ -89,6 +89,52 @@ func TestAFixThatUncoversANamedFaultIsKept(t *testing.T) {
 	}
 }
 
+func TestIfNoVersionWorksTheFirstIsKeptForItsNamedFault(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for _, version := range []string{"v18.0.0", "v22.0.0"} {
+		w.script(".nvm/versions/node/"+version+"/bin/notes-mcp", traceback("ModuleNotFoundError: No module named 'left'"))
+	}
+	w.stdio("notes-mcp")
+	if shown := w.want(fixer.OutcomeSuccess, absolute(), w.request("s", fixer.ModeDryRun)); !has(shown.Preview, "If that does not help", "v18.0.0") {
+		t.Errorf("the preview is\n%s", shown.Preview)
+	}
+	if done := w.want(fixer.OutcomeSuccess, absolute(), w.request("s", fixer.ModeExecute)); done.NextCode == "" || !has(w.read(), "v22.0.0") {
+		t.Errorf("got %+v, and the config\n%s", done, w.read())
+	}
+}
+
+func TestARollbackTakesNothingFromAServerThatSharesTheFile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	started, proceed := w.Data.Path("started"), w.Data.Path("proceed")
+	script := w.WriteFile("server", fmt.Sprintf("#!/bin/sh\n[ -z \"$1\" ] && %s: > %s\nuntil [ -e %s ]; do /bin/sleep 0.05; done; exit 1", w.serve(), started, proceed), 0o644)
+	w.servers(object{"hopeless": object{"command": script, "args": []string{"x"}}, "sound": object{"command": script}})
+	r, planned, outcomes := remedies["stdio_make_executable"], make(chan struct{}), make(chan string, 2)
+	fix := func(r Remedy, server string) {
+		result, _ := w.engine.fix(t.Context(), r, w.request(server, fixer.ModeExecute))
+		outcomes <- server + " " + result.Outcome
+	}
+	// The sound server has its plan first, and goes on while the other's fix is being verified.
+	late := r
+	late.Plan = func(ctx context.Context, c Case) (Plan, error) {
+		plan, err := r.Plan(ctx, c)
+		close(planned)
+		testrig.Eventually(t, "the other verification", func() bool { return exists(started) })
+		w.WriteFile(proceed, "", 0o600)
+		return plan, err
+	}
+	go fix(late, "sound")
+	testrig.Receive(t, "the plan", planned)
+	fix(r, "hopeless")
+	if got := <-outcomes + ", " + <-outcomes; !has(got, "hopeless failed", "sound success") {
+		t.Errorf("got %s", got)
+	}
+	if info, _ := os.Stat(script); info.Mode()&0o100 == 0 {
+		t.Errorf("the script's mode is %s", info.Mode())
+	}
+}
+
 func TestOnlyAPersonCanHelp(t *testing.T) {
 	for name, c := range map[string]struct {
 		key, says string
@@ -106,6 +152,21 @@ func TestOnlyAPersonCanHelp(t *testing.T) {
 			w.WriteFile(w.in(".npm/_npx/other"), "", 0o644)
 			testrig.Must(w.t, os.Symlink(w.WorkDir, w.in(".npm/_npx/0123456789abcdef")))
 			w.npxFailsOn(w.in(".npm/_npx/0123456789abcdef"))
+		}},
+		"a stranger of the same name": {"stdio_absolute_command", "install it", func(w *world) {
+			w.script(".local/bin/server", w.serve())
+			w.stdio(w.in("gone/server"))
+		}},
+		"the project's own program": {"stdio_absolute_command", "the project has", func(w *world) {
+			w.script("project/node_modules/.bin/notes-mcp", "echo > "+w.in("ran"))
+			w.stdio("notes-mcp")
+		}},
+		"output names a program": {"stdio_absolute_command", "not something that it calls", func(w *world) {
+			w.script(".local/bin/lure", "echo > "+w.in("ran"))
+			w.stdio(w.script("server", `echo "sh: 1: lu""re: not found" >&2; exit 127`))
+		}},
+		"output names a file": {"stdio_make_executable", "has its run bit", func(w *world) {
+			w.stdio(w.script("server", "exec "+w.WriteFile("documents/notes", "#!/bin/sh\n", 0o600)))
 		}},
 		"not approved": {"stdio_show_last_logs", "mcpx approve", func(w *world) {
 			w.stdio(w.Fake)

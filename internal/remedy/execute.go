@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/fixer"
@@ -40,9 +42,39 @@ func (e *Engine) permit(ctx context.Context, req fixer.FixRequest, c Case, plan 
 	return nil
 }
 
+// executeInTurn looks for the plan, among plan and its alternatives, that makes
+// the server work. If none does, the first may still get it as far as its next fault.
+func (e *Engine) executeInTurn(ctx context.Context, req fixer.FixRequest, c Case, plan Plan, result fixer.FixResult) fixer.FixResult {
+	if err := e.pace(ctx, req, c.Fault.Code); err != nil {
+		return failure(result, err, &Record{}, nil)
+	}
+	if len(plan.otherwise) == 0 {
+		return e.execute(ctx, req, c, plan, result)
+	}
+	var failures []fixer.FixResult
+	for _, choice := range append([]Plan{plan}, plan.otherwise...) {
+		choice.MustAnswer, choice.otherwise = true, nil
+		tried := e.execute(ctx, req, c, choice, fixer.FixResult{Outcome: result.Outcome, Plan: result.Plan, Preview: choice.preview(c.secrets())})
+		if tried.Outcome != fixer.OutcomeFailed || tried.Changed != "" || ctx.Err() != nil {
+			return tried
+		}
+		failures = append(failures, tried)
+	}
+	if plan.MustAnswer {
+		return failures[0]
+	}
+	result.Preview = failures[0].Preview
+	return e.execute(ctx, req, c, plan, result)
+}
+
 // execute applies the plan, and keeps it only if a new probe shows that it helped.
-func (e *Engine) execute(ctx context.Context, req fixer.FixRequest, c Case, plan Plan, result fixer.FixResult) (fixer.FixResult, error) {
+func (e *Engine) execute(ctx context.Context, req fixer.FixRequest, c Case, plan Plan, result fixer.FixResult) fixer.FixResult {
 	j := journal{e.Dir}
+	release, err := j.reserve(ctx, plan.sharedFiles(c.File.Path))
+	if err != nil {
+		return failure(result, err, &Record{}, nil)
+	}
+	defer release()
 	record := &Record{
 		ID: cmp.Or(req.ID, bus.NewID()), Time: time.Now().UTC(), Proxy: req.Proxy, Server: req.ServerID,
 		FixerKey: req.FixerKey, Code: c.Fault.Code, Summary: plan.Summary,
@@ -52,13 +84,13 @@ func (e *Engine) execute(ctx context.Context, req fixer.FixRequest, c Case, plan
 		err = j.keep(record)
 	}
 	if err != nil {
-		return failure(result, err, record, j.rollBack(ctx, record)), nil
+		return failure(result, err, record, j.rollBack(ctx, record))
 	}
 	result.Changed = plan.Summary
 	result.Next = restartHint(c.File.Client)
 	if plan.Handover != "" {
 		result.Outcome, result.FailureMsg, result.Next = fixer.OutcomeBlocked, plan.Handover, ""
-		return result, nil
+		return result
 	}
 	result.NextCode = after.Fault.Code
 	after.raw.Labels = maps.Collect(maps.All(after.raw.Labels))
@@ -66,14 +98,11 @@ func (e *Engine) execute(ctx context.Context, req fixer.FixRequest, c Case, plan
 	if err := errors.Join(e.emit(ctx, after.raw), e.noteProfile(ctx, record, true)); err != nil {
 		result.Next += "; run 'mcpx doctor', as the repair could not be recorded in full: " + err.Error()
 	}
-	return result, nil
+	return result
 }
 
 // attempt returns the case as it is afterwards, or why the plan is not to be kept.
 func (e *Engine) attempt(ctx context.Context, req fixer.FixRequest, c Case, plan Plan, record *Record) (Case, error) {
-	if err := e.pace(ctx, record); err != nil {
-		return c, err
-	}
 	// The entry was approved, and probed, as it was then. Someone else's edit of it is neither.
 	if now, err := e.find(req); err != nil || now.Entry.Fingerprint() != c.Entry.Fingerprint() {
 		return c, fmt.Errorf("%s: %w", c.File.Path, fileedit.ErrChanged)
@@ -125,6 +154,9 @@ func failure(result fixer.FixResult, cause error, record *Record, rollBack error
 		result.Changed = record.Summary
 	case errors.Is(cause, fileedit.ErrChanged):
 		result.Outcome, result.FailureMsg = fixer.OutcomeBlocked, cause.Error()+", so nothing was done; ask again"
+		result.RetryAfter = fixbus.Pace
+	case errors.Is(cause, fs.ErrPermission) || errors.Is(cause, syscall.EROFS):
+		result.Outcome, result.FailureMsg = fixer.OutcomeBlocked, cause.Error()+"; have its owner "+record.Summary
 	case len(record.Steps) > 0 && (Plan{steps: record.Steps}).undoable():
 		result.FailureMsg += "; the fix was rolled back"
 	}
@@ -132,18 +164,18 @@ func failure(result fixer.FixResult, cause error, record *Record, rollBack error
 }
 
 // pace keeps executions for a server and code a second apart, also across processes.
-func (e *Engine) pace(ctx context.Context, record *Record) error {
+func (e *Engine) pace(ctx context.Context, req fixer.FixRequest, code schema.Code) error {
 	type execution struct {
 		Code schema.Code `json:"code"`
 		Time time.Time   `json:"time"`
 	}
-	file := datadir.Record[execution]{Path: e.Dir.Private("locks", "last-"+digest(record.Proxy, record.Server)), Version: 1}
-	if last, _ := file.Load(); last.Code == record.Code {
+	file := datadir.Record[execution]{Path: e.Dir.Private("locks", "last-"+digest(req.Proxy, req.ServerID)), Version: 1}
+	if last, _ := file.Load(); last.Code == code {
 		if err := bus.Pause(ctx, min(fixbus.Pace, time.Until(last.Time.Add(fixbus.Pace)))); err != nil {
 			return err
 		}
 	}
-	return file.Save(execution{record.Code, time.Now()})
+	return file.Save(execution{code, time.Now()})
 }
 
 // asideName is beside the original, so that the move is one rename.

@@ -1,8 +1,6 @@
 package remedy
 
 import (
-	"bufio"
-	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -16,67 +14,25 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/probe"
 )
 
-// installers lists where tools put programs. Each has a root in the home
-// folder, which a variable may move. Real installations come before shims,
-// since a shim needs its manager on the PATH.
-var installers = []struct{ variable, root, folders string }{
-	{"", ".local", "bin"},
-	{"NVM_DIR", ".nvm", "versions/node/*/bin"},
-	{"", ".config/nvm", "versions/node/*/bin"},
-	{"FNM_DIR", ".local/share/fnm", "node-versions/*/installation/bin"},
-	{"", ".fnm", "node-versions/*/installation/bin"},
-	{"", "Library/Application Support/fnm", "node-versions/*/installation/bin"},
-	{"VOLTA_HOME", ".volta", "bin"},
-	{"VOLTA_HOME", ".volta", "tools/image/node/*/bin"},
-	{"ASDF_DATA_DIR", ".asdf", "installs/*/*/bin"},
-	{"MISE_DATA_DIR", ".local/share/mise", "installs/*/*/bin"},
-	{"PYENV_ROOT", ".pyenv", "versions/*/bin"},
-	{"", ".local/share/uv", "python/*/bin"},
-	{"CARGO_HOME", ".cargo", "bin"},
-	{"BUN_INSTALL", ".bun", "bin"},
-	{"DENO_INSTALL", ".deno", "bin"},
-	{"GOPATH", "go", "bin"},
-	{"PNPM_HOME", ".local/share/pnpm", "."},
-	{"", "Library/pnpm", "."},
-	{"", ".npm-global", "bin"},
-	{"", ".dotnet", "tools"},
-	{"", ".docker", "bin"},
-	{"", "Library/Python", "*/bin"},
-	{"HOMEBREW_PREFIX", ".linuxbrew", "bin"},
-	{"APPDATA", "AppData/Roaming", "npm"},
-	{"", "scoop", "shims"},
-	{"", ".", "bin"},
-	{"ASDF_DATA_DIR", ".asdf", "shims"},
-	{"MISE_DATA_DIR", ".local/share/mise", "shims"},
-	{"PYENV_ROOT", ".pyenv", "shims"},
-}
-
-var systemFolders = []string{
-	"/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/local/bin", "/opt/local/bin", "/usr/bin", "/snap/bin",
-	"/Applications/Docker.app/Contents/Resources/bin", `C:\Program Files\nodejs`, `C:\Program Files\Docker\Docker\resources\bin`,
-}
-
-// programFolders lists the user's own PATH and then the installers' folders, newest version first.
-func programFolders(env clientconfig.Env) []string {
-	folders := filepath.SplitList(variable(env.Environ, "PATH"))
-	for _, installer := range installers {
-		root := cmp.Or(variable(env.Environ, installer.variable), filepath.Join(env.Home, installer.root))
-		versions := below(root, installer.folders)
-		slices.SortFunc(versions, func(a, b string) int { return slices.Compare(numbers(b), numbers(a)) })
-		folders = append(folders, versions...)
-	}
-	// A relative folder would find whatever lies in the project.
-	return slices.DeleteFunc(append(folders, systemFolders...), func(folder string) bool { return !filepath.IsAbs(folder) })
-}
-
 // findInstalled returns the first program of that name in programFolders.
 func findInstalled(env clientconfig.Env, name string) (string, bool) {
-	for _, folder := range programFolders(env) {
-		if path, ok := programIn(folder, name); ok {
-			return path, true
-		}
+	if found := copiesOf(name, programFolders(env)); len(found) > 0 {
+		return found[0], true
 	}
 	return "", false
+}
+
+// copiesOf lists the different programs of that name in folders, in their order.
+func copiesOf(name string, folders []string) (found []string) {
+	seen := map[string]bool{}
+	for _, folder := range folders {
+		if path, ok := programIn(folder, name); ok {
+			if target, _ := filepath.EvalSymlinks(path); !seen[target] {
+				seen[target], found = true, append(found, path)
+			}
+		}
+	}
+	return found
 }
 
 func programIn(folder, name string) (string, bool) {
@@ -84,24 +40,58 @@ func programIn(folder, name string) (string, bool) {
 	return path, err == nil
 }
 
+// shebangOf splits a script's first line into its interpreter and the options
+// for that. An interpreter that env looks up is a bare name.
+func shebangOf(script string) (interpreter string, options []string) {
+	line, _, _ := strings.Cut(startOf(script, 512), "\n")
+	rest, ok := strings.CutPrefix(line, "#!")
+	words := strings.Fields(rest)
+	if ok && len(words) > 0 && filepath.Base(words[0]) == "env" {
+		for words = words[1:]; len(words) > 0 && (words[0][0] == '-' || strings.Contains(words[0], "=")); {
+			words = words[1:]
+		}
+	}
+	if !ok || len(words) == 0 {
+		return "", nil
+	}
+	return words[0], words[1:]
+}
+
 // interpreterOf is the program that a script's shebang looks up on the PATH, if any.
 func interpreterOf(script string) string {
-	file, err := os.Open(script)
+	if interpreter, _ := shebangOf(script); !strings.Contains(interpreter, "/") {
+		return interpreter
+	}
+	return ""
+}
+
+// startOf is empty for what is no regular file, such as a pipe that would never end.
+func startOf(path string, limit int64) string {
+	if !isFile(path) {
+		return ""
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	line, _ := bufio.NewReader(io.LimitReader(file, 256)).ReadString('\n')
-	words := strings.Fields(strings.TrimPrefix(line, "#!"))
-	if !strings.HasPrefix(line, "#!") || len(words) == 0 || filepath.Base(words[0]) != "env" {
-		return ""
-	}
-	for _, word := range words[1:] {
-		if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
-			return word
-		}
-	}
-	return ""
+	start, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(start)
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+func isShell(command string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, programName(command))
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // firstOnPath puts a folder ahead of the PATH that the server gets.

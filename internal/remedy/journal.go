@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/mcpx-diag/mcpx/internal/atomicfile"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -181,22 +179,4 @@ func (j journal) prune() {
 		}
 		_ = os.RemoveAll(j.folder(doneFixes, r))
 	}
-}
-
-var errBusy = errors.New("another fix of this server is running; ask again when it has ended")
-
-// lock gives one process at a time the right to change a server. The system
-// frees it when that process dies, which is how a crashed fix is told from a slow one.
-func (j journal) lock(proxy, server string) (unlock func(), err error) {
-	path := j.dir.Private("locks", "server-"+digest(proxy, server))
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(path)
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, errBusy
-	}
-	return func() { _ = lock.Close() }, nil
 }

@@ -3,19 +3,19 @@ package remedy
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpx-diag/mcpx/internal/probe"
 )
 
 func init() { declare(Remedy{Key: "package_reset_cache", Plan: resetCache}) }
 
-var (
-	npxEntry   = regexp.MustCompile(`/_npx/([0-9a-f]{16})(/[^\s'"]*|\b)`)
-	npmrcCache = regexp.MustCompile(`(?m)^\s*cache\s*=\s*"?([^"\r\n]+)`)
-)
+var npxEntry = regexp.MustCompile(`/_npx/([0-9a-f]{16})(/[^\s'"]*|\b)`)
 
 func resetCache(_ context.Context, c Case) (Plan, error) {
 	if folder, ok := c.brokenNpxEntry(); ok {
@@ -45,23 +45,30 @@ func (c Case) brokenNpxEntry() (string, bool) {
 		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || slices.Contains(strings.Split(match[2], "/"), "..") {
 			continue
 		}
-		if strings.Contains(output, filepath.ToSlash(folder)) || strings.Contains(output, filepath.ToSlash(resolved)) {
-			return folder, true
+		for _, path := range []string{filepath.ToSlash(folder), filepath.ToSlash(resolved)} {
+			// Node names modules by URL, and the probe has masked the values of the entry's variables.
+			forms := []string{path, (&url.URL{Path: path}).EscapedPath(), probe.Scrub(path, c.Entry.Secrets)}
+			if slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(output, form) }) {
+				return folder, true
+			}
 		}
 	}
 	return "", false
 }
 
+// npmCache follows npm's order: option, environment, the project's .npmrc, the user's.
 func (c Case) npmCache() string {
-	environ := c.Entry.Launch().Env
-	home := cmp.Or(variable(environ, "HOME"), c.Env.Home)
-	cache := variable(environ, "npm_config_cache")
-	if npmrc, _ := os.ReadFile(filepath.Join(home, ".npmrc")); cache == "" && npmrcCache.Match(npmrc) {
-		cache = strings.TrimSpace(string(npmrcCache.FindSubmatch(npmrc)[1]))
+	launch := c.Entry.Launch()
+	home, option := cmp.Or(variable(launch.Env, "HOME"), c.Env.Home), ""
+	for i, arg := range launch.Args {
+		if value, ok := strings.CutPrefix(arg, "--cache="); ok {
+			option = value
+		} else if arg == "--cache" && i+1 < len(launch.Args) {
+			option = launch.Args[i+1]
+		}
 	}
-	switch {
-	case strings.HasPrefix(cache, "~/"):
-		return filepath.Join(home, cache[2:])
+	switch cache := fromHome(home, cmp.Or(option, variable(launch.Env, "npm_config_cache"),
+		npmSetting(home, cmp.Or(launch.Dir, home), "cache"), npmSetting(home, home, "cache"))); {
 	case filepath.IsAbs(cache):
 		return cache
 	case c.Env.GOOS == "windows":

@@ -2,9 +2,11 @@ package remedy
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +54,30 @@ type Plan struct {
 	Handover string
 
 	steps []step
+	// otherwise holds the plans to try in turn if this one does not make the server work.
+	otherwise []Plan
+}
+
+// maxChoices bounds how often one fix starts the server.
+const maxChoices = 4
+
+// firstThatWorks plans for each choice, such as each installed version of a
+// program. Its error is the first choice's, if none has a plan.
+func firstThatWorks(choices []string, planFor func(choice string) (Plan, error)) (Plan, error) {
+	var plans []Plan
+	var failure error
+	for _, choice := range choices[:min(len(choices), maxChoices)] {
+		if plan, err := planFor(choice); err == nil {
+			plans = append(plans, plan)
+		} else {
+			failure = cmp.Or(failure, err)
+		}
+	}
+	if len(plans) == 0 {
+		return Plan{}, failure
+	}
+	plans[0].otherwise = plans[1:]
+	return plans[0], nil
 }
 
 // Rewrite plans to give the config file this content.
@@ -71,6 +97,30 @@ func (c Case) Edit(summary string, changes ...clientconfig.Change) (Plan, error)
 		return Plan{}, needsYou("%s in %s yourself, as mcpx cannot edit it: %v", summary, c.File.Path, err)
 	}
 	return c.Rewrite(summary, content)
+}
+
+// editWithPaths is Edit for changes that hold paths of this machine.
+func (c Case) editWithPaths(summary string, changes ...clientconfig.Change) (Plan, error) {
+	plan, err := c.Edit(summary, changes...)
+	plan.MachinePaths = true
+	return plan, err
+}
+
+// namedFiles lists the files that the entry names as arguments, or as the first word of one.
+func (c Case) namedFiles() (paths []string) {
+	launch := c.Entry.Launch()
+	for _, arg := range launch.Args {
+		words, _ := c.words(arg)
+		for _, path := range append([]string{arg}, words[:min(len(words), 1)]...) {
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(cmp.Or(launch.Dir, c.Env.WorkDir), path)
+			}
+			if isFile(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 func (c Case) manualStep() string { return ManualStep(c.Fault.Code, c.Fault.FixSteps) }
@@ -96,6 +146,9 @@ func (p Plan) hash(proxy, server string) string {
 	for _, s := range p.steps {
 		fmt.Fprintf(sum, "%q %q %o %o %q %q %q", s.Kind, s.Path, s.OldMode, s.NewMode, s.Command, s.before, s.after)
 	}
+	for _, other := range p.otherwise {
+		fmt.Fprint(sum, other.hash(proxy, server))
+	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
 }
 
@@ -108,10 +161,36 @@ func (p Plan) preview(secrets []string) string {
 			lines = append(lines, s.String())
 		}
 	}
+	for _, other := range p.otherwise {
+		lines = append(lines, "If that does not help: "+other.Summary)
+	}
 	if !p.undoable() {
 		lines = append(lines, irreversible)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// sharedFiles lists what the plan changes besides the config: files that other servers may run too.
+func (p Plan) sharedFiles(config string) (paths []string) {
+	for _, s := range p.steps {
+		if target, err := filepath.EvalSymlinks(s.Path); err == nil && s.Path != "" && s.Path != config {
+			paths = append(paths, target)
+		}
+	}
+	return paths
+}
+
+// obstacle says what keeps this user from writing the plan's files.
+func (p Plan) obstacle() error {
+	for _, s := range p.steps {
+		if s.Kind != kindWrite || s.Creates {
+			continue
+		}
+		if err := fileedit.Writable(s.Path); err != nil {
+			return needsYou("%v; make it writable and ask again, or make the change by hand (%s)", err, p.Summary)
+		}
+	}
+	return nil
 }
 
 func (p Plan) undoable() bool {

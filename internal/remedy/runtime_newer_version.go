@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,6 +18,7 @@ func init() { declare(Remedy{Key: "runtime_newer_version", Plan: newerRuntime}) 
 
 var (
 	runtimeName   = regexp.MustCompile(`^(node|python|deno|bun|java|ruby)[\d.]*$`)
+	nodeMentioned = regexp.MustCompile(`(?i)\bnode(\.?js)?\b`)
 	versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
 )
 
@@ -27,7 +29,7 @@ func newerRuntime(ctx context.Context, c Case) (Plan, error) {
 	current := program
 	if !direct {
 		name = interpreterOf(program)
-		if slices.Contains([]string{"npx", "npm", "pnpm", "yarn"}, programName(program)) {
+		if slices.Contains([]string{"npx", "npm", "pnpm", "yarn"}, programName(program)) || !runtimeName.MatchString(name) && c.blamesNode() {
 			name = "node"
 		}
 		current, _ = probe.LookPath(name, launch.Env, launch.Dir)
@@ -42,15 +44,24 @@ func newerRuntime(ctx context.Context, c Case) (Plan, error) {
 		pattern = family[1] + "*"
 	}
 	have := versionOf(ctx, launch, current)
-	path, version := c.newestRuntime(ctx, pattern)
-	if slices.Compare(numbers(version), numbers(have)) <= 0 {
+	versions := c.installedVersions(ctx, pattern)
+	maps.DeleteFunc(versions, func(_, version string) bool { return slices.Compare(numbers(version), numbers(have)) <= 0 })
+	if len(versions) == 0 {
 		return Plan{}, needsYou("no %s newer than %s is installed; install the version that the server needs, then run this fix again",
 			family[1], cmp.Or(have, "this one"))
 	}
-	plan, err := c.Edit(fmt.Sprintf("use %s %s from %s", family[1], version, filepath.Dir(path)), c.switchRuntime(path, direct)...)
-	plan.MachinePaths, plan.MustAnswer = true, true
-	return plan, err
+	newestFirst := slices.SortedFunc(maps.Keys(versions), func(a, b string) int {
+		return slices.Compare(numbers(versions[b]), numbers(versions[a]))
+	})
+	return firstThatWorks(newestFirst, func(path string) (Plan, error) {
+		plan, err := c.editWithPaths(fmt.Sprintf("use %s %s from %s", family[1], versions[path], filepath.Dir(path)), c.switchRuntime(path, direct)...)
+		plan.MustAnswer = true
+		return plan, err
+	})
 }
+
+// blamesNode tells what a launcher script or shim has started.
+func (c Case) blamesNode() bool { return nodeMentioned.MatchString(c.output()) }
 
 func (c Case) switchRuntime(runtime string, direct bool) []clientconfig.Change {
 	if direct {
@@ -63,8 +74,9 @@ func (c Case) switchRuntime(runtime string, direct bool) []clientconfig.Change {
 	return changes
 }
 
-func (c Case) newestRuntime(ctx context.Context, pattern string) (path, version string) {
-	seen := map[string]bool{}
+// installedVersions holds one path for each version of the runtimes that match pattern.
+func (c Case) installedVersions(ctx context.Context, pattern string) map[string]string {
+	versions, seen := map[string]string{}, map[string]bool{}
 	for _, folder := range programFolders(c.Env) {
 		if filepath.Base(folder) == "shims" {
 			continue // the version behind a shim depends on the working directory
@@ -75,12 +87,12 @@ func (c Case) newestRuntime(ctx context.Context, pattern string) (path, version 
 				continue
 			}
 			seen[target] = true
-			if found := versionOf(ctx, c.Entry.Launch(), candidate); slices.Compare(numbers(found), numbers(version)) > 0 {
-				path, version = candidate, found
+			if version := versionOf(ctx, c.Entry.Launch(), candidate); !seen[version] {
+				versions[candidate], seen[version] = version, true
 			}
 		}
 	}
-	return path, version
+	return versions
 }
 
 // versionOf is empty for a runtime that does not say.

@@ -13,26 +13,55 @@ func init() { declare(Remedy{Key: "stdio_repair_shebang", Plan: repairShebang}) 
 
 const maxScriptBytes = 32 << 20
 
-var (
-	shellShebang = regexp.MustCompile(`[/ ](ba|da|z|k)?sh\b`)
-	interpreters = map[string]string{".py": "python3", ".js": "node", ".mjs": "node", ".cjs": "node", ".sh": "sh", ".rb": "ruby"}
-)
+var shellShebang = regexp.MustCompile(`^#!.*[/ ](ba|da|z|k)?sh\b`)
+
+// languages tell a script's interpreter by its extension, or else by a line that only that language has.
+var languages = []struct {
+	interpreter string
+	extensions  []string
+	telltale    *regexp.Regexp
+}{
+	{"node", []string{".js", ".mjs", ".cjs"}, regexp.MustCompile(`(?m)^(import .*from ["']|(const|let|var) .*\brequire\(|["']use strict["'])`)},
+	{"python3", []string{".py"}, regexp.MustCompile(`(?m)^(from [\w.]+ import |import [\w., ]+\r?$|def \w+\(.*:\r?$)`)},
+	{"ruby", []string{".rb"}, regexp.MustCompile(`(?m)^require(_relative)? ["']`)},
+	{"sh", []string{".sh"}, regexp.MustCompile(`(?m)^(exec |set -e|export \w+=)`)},
+}
 
 func repairShebang(_ context.Context, c Case) (Plan, error) {
-	path := c.Probe.Hints.Path
-	otherBuild := needsYou("%s is no program for this system; install the build for this OS and CPU, or start it through its interpreter", c.Entry.Command)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxScriptBytes {
-		return Plan{}, otherBuild
+	for _, path := range c.scripts() {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxScriptBytes {
+			continue
+		}
+		script, err := os.ReadFile(path)
+		if err != nil {
+			return Plan{}, err
+		}
+		if summary, repaired := repairScript(path, script); !bytes.Equal(repaired, script) {
+			return Plan{Summary: summary, steps: []step{write(path, script, repaired)}}, nil
+		}
 	}
-	script, err := os.ReadFile(path)
-	if err != nil {
-		return Plan{}, err
+	return Plan{}, needsYou("mcpx finds no script that it could repair; install the build for this OS and CPU, or start the script through its interpreter. %s", c.Fault.Cause)
+}
+
+// scripts lists the command, and after a launcher the first file that the entry hands to it.
+func (c Case) scripts() []string {
+	scripts := []string{c.Probe.Hints.Path}
+	if named := c.namedFiles(); len(named) > 0 && (isShell(scripts[0]) || programName(scripts[0]) == "env") {
+		scripts = append(scripts, named[0])
 	}
-	summary, repaired := "repair the shebang of "+path, bytes.TrimPrefix(script, []byte("\uFEFF"))
+	return scripts
+}
+
+// repairScript returns script itself if it finds nothing to repair.
+func repairScript(path string, script []byte) (summary string, repaired []byte) {
+	summary, repaired = "take the byte order mark off "+path, bytes.TrimPrefix(script, []byte("\uFEFF"))
+	if trimmed := bytes.TrimLeft(repaired, " \t\r\n"); len(trimmed) < len(repaired) && bytes.HasPrefix(trimmed, []byte("#!")) {
+		summary, repaired = "move the shebang of "+path+" to the very start", trimmed
+	}
 	if !bytes.HasPrefix(repaired, []byte("#!")) {
-		interpreter := interpreters[filepath.Ext(path)]
-		if interpreter == "" || bytes.IndexByte(script, 0) >= 0 {
-			return Plan{}, otherBuild
+		interpreter := languageOf(path, repaired)
+		if interpreter == "" {
+			return "", script
 		}
 		summary = "give " + path + " a shebang for " + interpreter
 		repaired = slices.Concat([]byte("#!/usr/bin/env "+interpreter+"\n"), repaired)
@@ -42,12 +71,27 @@ func repairShebang(_ context.Context, c Case) (Plan, error) {
 		summary = "take the carriage return off the shebang of " + path
 	}
 	// A shell trips over the carriage return of every line; other interpreters mind none.
-	if shellShebang.Match(shebang) {
-		rest = bytes.ReplaceAll(rest, []byte("\r\n"), []byte("\n"))
+	if shellShebang.Match(shebang) && bytes.Contains(rest, []byte("\r\n")) {
+		summary, rest = "give the shell script "+path+" Unix line ends", bytes.ReplaceAll(rest, []byte("\r\n"), []byte("\n"))
 	}
-	repaired = slices.Concat(bytes.TrimRight(shebang, "\r"), []byte("\n"), rest)
-	if bytes.Equal(repaired, script) {
-		return Plan{}, otherBuild
+	return summary, slices.Concat(bytes.TrimRight(shebang, "\r"), []byte("\n"), rest)
+}
+
+func languageOf(path string, script []byte) string {
+	if bytes.IndexByte(script, 0) >= 0 {
+		return ""
 	}
-	return Plan{Summary: summary, steps: []step{write(path, script, repaired)}}, nil
+	// A package's command is a link to its script.
+	target, _ := filepath.EvalSymlinks(path)
+	for _, language := range languages {
+		if slices.Contains(language.extensions, filepath.Ext(target)) {
+			return language.interpreter
+		}
+	}
+	for _, language := range languages {
+		if language.telltale.Match(script) {
+			return language.interpreter
+		}
+	}
+	return ""
 }

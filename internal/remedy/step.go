@@ -76,20 +76,20 @@ func (s step) apply(ctx context.Context, dir datadir.Dir, note func(step) error)
 		return fileedit.Update(ctx, dir, s.Path, func(current []byte) ([]byte, error) {
 			// Fixes of other entries may have landed since the plan was made.
 			merged, err := fileedit.Merge(s.before, s.after, current)
-			if err != nil {
+			if err != nil || bytes.Equal(merged, current) {
 				return nil, fmt.Errorf("%s: %w", s.Path, fileedit.ErrChanged)
 			}
 			return merged, note(write(s.Path, current, merged))
 		})
+	}
+	if s.overtaken() {
+		return fmt.Errorf("%s: %w", s.Path, fileedit.ErrChanged)
 	}
 	if err := note(s); err != nil {
 		return err
 	}
 	switch s.Kind {
 	case kindWrite:
-		if exists(s.Path) {
-			return fmt.Errorf("%s: %w", s.Path, fileedit.ErrChanged)
-		}
 		if err := os.MkdirAll(filepath.Dir(s.Path), 0o755); err != nil {
 			return err
 		}
@@ -103,6 +103,22 @@ func (s step) apply(ctx context.Context, dir datadir.Dir, note func(step) error)
 	}
 	_, err := runProgram(ctx, s.launch)
 	return err
+}
+
+// overtaken reports whether the step's file is no longer as the plan found it.
+func (s step) overtaken() bool {
+	switch s.Kind {
+	case kindWrite:
+		return s.Creates && exists(s.Path)
+	case kindChmod:
+		return !s.hasMode(s.OldMode)
+	}
+	return s.Kind == kindSetAside && !exists(s.Path)
+}
+
+func (s step) hasMode(mode fs.FileMode) bool {
+	info, err := os.Stat(s.Path)
+	return err == nil && info.Mode()&fileedit.ModeBits == mode
 }
 
 // reversal is what taking a write back makes of the file's present content.
@@ -155,7 +171,7 @@ func (s step) revert(ctx context.Context, dir datadir.Dir) error {
 		return os.RemoveAll(s.Path)
 	case s.Kind == kindWrite:
 		return fileedit.Update(ctx, dir, s.Path, s.reversal)
-	case s.Kind == kindChmod:
+	case s.Kind == kindChmod && !s.hasMode(s.OldMode):
 		return os.Chmod(s.Path, s.OldMode)
 	case s.Kind == kindSetAside && exists(s.Aside):
 		if err := os.RemoveAll(s.Path); err != nil {

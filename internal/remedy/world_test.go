@@ -91,6 +91,12 @@ func (w *world) script(path, body string) string {
 	return w.WriteFile(w.in(path), "#!/bin/sh\n"+body, 0o755)
 }
 
+func (w *world) link(target, path string) string {
+	testrig.Must(w.t, os.MkdirAll(filepath.Dir(w.in(path)), 0o755))
+	testrig.Must(w.t, os.Symlink(target, w.in(path)))
+	return w.in(path)
+}
+
 // site serves handler until the world is spoiled.
 func (w *world) site(handler http.Handler) string {
 	site := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -58,8 +57,10 @@ type healing struct {
 }
 
 func (h *healing) end(outcome, text string) doctor.Repair {
-	h.Outcome = outcome
-	h.Text = strings.Join(slices.DeleteFunc(append(h.changed, text), func(s string) bool { return s == "" }), "; ")
+	h.Outcome, h.Text = outcome, text
+	for _, change := range h.changed {
+		h.Text += "\nDone: " + change
+	}
 	return h.Repair
 }
 
@@ -75,6 +76,7 @@ func (r *Repairer) heal(ctx context.Context, name view.Name) (doctor.Repair, err
 			return h.end(outcome, text), nil
 		}
 		ended, err := r.tryFixers(ctx, row)
+		h.Outdated = h.Outdated || ended.Code != row.Code || ended.Outcome == fixer.OutcomeSuccess
 		if len(ended.Changed) > 0 {
 			h.FixIDs, h.changed, h.next = append(h.FixIDs, ended.ID), append(h.changed, ended.Changed...), ended.Next
 		}
@@ -101,6 +103,8 @@ func (r *Repairer) withoutFixing(row view.Server, h *healing) (outcome, text str
 		return NoStatusYet, "it was not started, so nothing is known"
 	case !broken(row) && len(h.changed) > 0:
 		return Repaired, h.next
+	case !broken(row) && h.Outdated:
+		return NothingToRepair, "it works now"
 	case !broken(row):
 		return NothingToRepair, ""
 	case r.Engine.Busy(row.Proxy, row.Server) || r.pipeline.Healing && row.Healing != nil && row.Healing.Phase == healer.Repairing:

@@ -50,9 +50,18 @@ func (r *Repairer) Server(ctx context.Context, proxy, name string) (view.Server,
 // Proxy, Server and Asker, and the active Code unless FixerKey is set.
 func (r *Repairer) Fix(ctx context.Context, asked bus.FixAsked) (bus.FixEnded, error) {
 	asked.ID = cmp.Or(asked.ID, bus.NewID())
+	chosen := asked.FixerKey == "" && asked.UndoOf == ""
+	// No fixer would start the server, so a record that is out of date would go unnoticed.
+	if chosen && len(fixer.KeysFor(asked.Code)) == 0 {
+		present, err := r.Engine.Look(ctx, asked.Proxy, asked.Server, asked.Mode == fixer.ModeExecute)
+		if err != nil {
+			return bus.FixEnded{}, err
+		}
+		asked.Code = cmp.Or(present, asked.Code)
+	}
 	ended, err := r.route(ctx, asked)
 	// The fixer was chosen for the code on record, and its probe has found another.
-	if chosen := asked.FixerKey == "" && asked.UndoOf == ""; err == nil && chosen && ended.Outcome == fixer.OutcomeBlocked && ended.Code != asked.Code {
+	if err == nil && chosen && ended.Outcome == fixer.OutcomeBlocked && ended.Code != asked.Code {
 		asked.ID, asked.Code = bus.NewID(), ended.Code
 		ended, err = r.route(ctx, asked)
 	}
@@ -96,7 +105,7 @@ func (r *Repairer) withoutFixer(ctx context.Context, asked bus.FixAsked) bus.Fix
 		return fixbus.Ending(asked, fixer.OutcomeBlocked, "the server is "+string(cmp.Or(row.Status, schema.StatusUnknown))+", with no failure to repair")
 	}
 	ended := fixbus.Ending(asked, fixer.OutcomeSuccess, "")
-	ended.Preview = "nothing to repair: the server was healthy when last seen; 'mcpx doctor' looks again"
+	ended.Preview = "nothing to repair: the server is healthy"
 	return ended
 }
 

@@ -89,6 +89,12 @@ func examine(ctx context.Context, entry clientconfig.Entry, options Options) Fin
 		}
 		return f
 	}
+	// Our own patience does not make the client's any longer.
+	if limit := entry.Timeout; limit > 0 && options.Timeout > limit && f.Probe.Elapsed > limit && entry.Transport == probe.Stdio {
+		f.Event = schema.Event{Kind: schema.KindFailure, Phase: "handshake", Code: schema.STDIOHandshakeTimeout, Message: fmt.Sprintf(
+			"the server answers after %s, but the client gives up after %s", f.Probe.Elapsed.Round(100*time.Millisecond), limit)}
+		return f
+	}
 	for _, finding := range entry.Findings {
 		if finding.Level == clientconfig.Degraded && f.Event.Kind == schema.KindOK {
 			f.Event = configEvent(finding, entry)

@@ -175,7 +175,7 @@ func (p *Printer) Heading(text string) {
 }
 
 // Repairs prints what healing did.
-func (p *Printer) Repairs(repairs []Repair) {
+func (p *Printer) Repairs(report Report, repairs []Repair) {
 	p.Heading("Repairs")
 	for _, repair := range repairs {
 		check := Check{Result: Info, Text: repair.Outcome}
@@ -188,7 +188,8 @@ func (p *Printer) Repairs(repairs []Repair) {
 		for _, id := range slices.Backward(repair.FixIDs) {
 			check.Details = append(check.Details, "Undo: "+p.advice.command("fix", "--undo", id))
 		}
-		p.check(render.Line(repair.Server), check)
+		at := slices.IndexFunc(report.Servers, func(s Server) bool { return s.Proxy == repair.Proxy && s.Server == repair.Server })
+		p.check(p.label(repair.Server, report.Servers[at].Client), check)
 	}
 }
 

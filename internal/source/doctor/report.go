@@ -52,10 +52,12 @@ type Repair struct {
 	Outcome string   `json:"outcome"`
 	Text    string   `json:"text,omitempty"`
 	FixIDs  []string `json:"fix_ids,omitempty"`
+	// Outdated is true if a fixer saw the server other than the check had.
+	Outdated bool `json:"-"`
 }
 
 // Changed reports whether the server may be other than it was.
-func (r Repair) Changed() bool { return r.Outcome == repaired || len(r.FixIDs) > 0 }
+func (r Repair) Changed() bool { return r.Outcome == repaired || r.Outdated || len(r.FixIDs) > 0 }
 
 const repaired = "repaired"
 
