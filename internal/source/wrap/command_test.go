@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/fixbus"
@@ -152,7 +154,10 @@ func TestSecretsReachNeitherSpoolNorLogNorDatabase(t *testing.T) {
 	b := testrig.Dial(t, home.Serve().NATSURL)
 	failure := awaitEvent(t, b, "the failure", func(e schema.Event) bool { return strings.Contains(e.Stderr, "last words on") })
 	testrig.Eventually(t, "the wrapper shows the dead process's output", func() bool {
-		ended, err := fixbus.Ask(t.Context(), b, bus.FixAsked{Proxy: failure.Proxy, Server: "shop", Asker: "test", FixerKey: "stdio_show_last_logs"})
+		// A request from before the wrapper has found the service would wait out its whole claim window.
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+		defer cancel()
+		ended, err := fixbus.Ask(ctx, b, bus.FixAsked{Proxy: failure.Proxy, Server: "shop", Asker: "test", FixerKey: "stdio_show_last_logs"})
 		return err == nil && strings.Contains(ended.Preview, "last words on [REDACTED] and [REDACTED]")
 	})
 	testrig.Eventually(t, "the failure is projected", func() bool {

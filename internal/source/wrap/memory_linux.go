@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -20,33 +19,27 @@ const (
 )
 
 // keepSmall gives memory back until ctx ends, since a wrapper runs for each
-// server of each client, for days. It looks after each garbage collection,
-// which reads tables all over the program, and otherwise once a second.
-func keepSmall(ctx context.Context) {
+// server of each client, for days. It looks soon after each sign of work, and
+// otherwise once a second.
+func keepSmall(ctx context.Context, worked <-chan struct{}) {
 	program := programPages()
-	for wait := 10 * time.Millisecond; ; wait = min(2*wait, time.Second) {
-		resident, shared := residentBytes()
-		if resident-shared > roomyHeap {
-			debug.FreeOSMemory()
-		}
-		if resident > roomySet {
-			// Start-up touches all of mcpx, broker and database too. The part
-			// that relaying needs comes back from the page cache.
-			program.advise(unix.MADV_DONTNEED)
-		}
+	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-nextCollection():
-		case <-time.After(wait):
+		case <-worked:
+			time.Sleep(10 * time.Millisecond) // one look for a burst of calls
+		case <-tick:
+			if resident, shared := residentBytes(); resident-shared > roomyHeap {
+				debug.FreeOSMemory()
+			}
+		}
+		// Start-up and each garbage collection touch all of mcpx, broker and
+		// database too. The part that relaying needs comes back from the page cache.
+		if resident, _ := residentBytes(); resident > roomySet {
+			program.advise(unix.MADV_DONTNEED)
 		}
 	}
-}
-
-func nextCollection() <-chan struct{} {
-	collected := make(chan struct{})
-	runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, collected)
-	return collected
 }
 
 // residentBytes is zero without /proc. Shared is the part that files back.

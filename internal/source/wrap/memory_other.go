@@ -5,4 +5,4 @@ package wrap
 import "context"
 
 // keepSmall leaves memory to the Go runtime, which gives it back within minutes.
-func keepSmall(context.Context) {}
+func keepSmall(context.Context, <-chan struct{}) {}

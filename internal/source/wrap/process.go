@@ -75,6 +75,7 @@ func (s *session) start(guard *watchdog) (*process, *schema.Event) {
 		holdsNoMessage := func(start []byte) bool { return bytes.IndexByte(start, '{') < 0 }
 		eachLine(p.out.read, holdsNoMessage, func(line []byte) {
 			s.fromServer(p, line)
+			signal(s.worked)
 			s.stdout.waitForRoom()
 			s.stderr.waitUnlessStuck()
 		})

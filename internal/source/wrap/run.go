@@ -79,7 +79,7 @@ func Run(ctx context.Context, config Config) error {
 		defer entry.leave()
 		go entry.watch(ctx, report)
 	}
-	go keepSmall(ctx)
+	go keepSmall(ctx, s.worked)
 	return s.run(ctx, config.Stdin)
 }
 

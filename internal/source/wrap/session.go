@@ -52,6 +52,8 @@ type session struct {
 	log tail
 	// wake tells the supervisor to look at the state below again.
 	wake chan struct{}
+	// worked is signalled for each line of the server's.
+	worked chan struct{}
 
 	mu      sync.Mutex
 	target  probe.Target
@@ -79,7 +81,7 @@ type session struct {
 func newSession(name string, target probe.Target, report *reporter, stdout, stderr io.Writer) *session {
 	return &session{
 		name: name, target: target, report: report, pace: usualPace,
-		stdout: newOutbox(stdout), stderr: newOutbox(stderr), wake: make(chan struct{}, 1),
+		stdout: newOutbox(stdout), stderr: newOutbox(stderr), wake: make(chan struct{}, 1), worked: make(chan struct{}, 1),
 		open: map[string]call{}, questions: map[string]question{},
 	}
 }
@@ -168,9 +170,11 @@ func (s *session) locked(change func()) {
 	change()
 }
 
-func (s *session) nudge() {
+func (s *session) nudge() { signal(s.wake) }
+
+func signal(to chan<- struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case to <- struct{}{}:
 	default:
 	}
 }
