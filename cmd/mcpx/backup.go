@@ -22,12 +22,12 @@ func newBackupCommand(g *cli.Globals) *cobra.Command {
 		Example: "  mcpx backup mcpx.zip\n  mcpx restore mcpx.zip --data ./restored",
 		Args:    cli.Args("FILE"),
 		RunE: g.InDir(func(cmd *cobra.Command, dir datadir.Dir, args []string) error {
-			pipeline, err := service.Open(cmd.Context(), dir)
+			log, done, err := service.OpenLog(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}
-			defer pipeline.Close()
-			if err := backup.Write(cmd.Context(), pipeline.Bus, dir, args[0]); err != nil {
+			defer done()
+			if err := backup.Write(cmd.Context(), log, dir, args[0]); err != nil {
 				return fmt.Errorf("no backup was written: %w", err)
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Saved to %s. It holds credentials: keep it private.\n", render.Line(args[0]))

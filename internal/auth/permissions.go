@@ -46,7 +46,7 @@ func user(identity Identity, password string) User {
 			"$JS.API.CONSUMER.NAMES.*", "$JS.API.CONSUMER.LIST.*", "$JS.API.STREAM.SNAPSHOT.*", "$JS.SNAPSHOT.ACK.>")
 		u.Subscribe.Allow = []string{"mcpx.>", "_INBOX.>"}
 	case identity.Role == Proxy:
-		u.Subscribe.Allow = []string{inbox}
+		u.Publish.Allow, u.Subscribe.Allow = []string{bus.Echo(identity.Name)}, []string{inbox}
 		for _, proxy := range identity.Proxies {
 			u.Publish.Allow = append(u.Publish.Allow, speaking(proxy)...)
 			u.Publish.Allow = append(u.Publish.Allow, "$JS.API.CONSUMER.CREATE."+bus.EventStream+"."+ConsumerOf(identity.Name)+"."+bus.FixRequest.Under(proxy))
@@ -55,6 +55,7 @@ func user(identity Identity, password string) User {
 		u.Publish.Allow = append(u.Publish.Allow, using(bus.EventStream, ConsumerOf(identity.Name))...)
 	default:
 		u.Publish = reading(bus.EventStream, bus.StateStream)
+		u.Publish.Allow = append(u.Publish.Allow, bus.Echo(identity.Name))
 		// The raw log holds what bare publishers sent, secrets and all.
 		u.Subscribe = Subjects{Allow: []string{inbox, "mcpx.>"}, Deny: []string{bus.Raw.Under(), bus.Batch.Under()}}
 		if identity.Role == Operator {

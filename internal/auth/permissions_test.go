@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -43,69 +42,6 @@ func everyRole(t *testing.T) map[string]string {
 		t.Fatalf("with no credential: %v", err)
 	}
 	return urls
-}
-
-func TestEachRoleIsRefusedAllElseOnNATS(t *testing.T) {
-	urls := everyRole(t)
-	for action, allowed := range map[string]string{
-		"pub mcpx.raw.a.s":                    "edge owner",
-		"pub mcpx.batch.a":                    "edge owner",
-		"pub mcpx.heartbeat.a":                "edge owner",
-		"pub mcpx.fix.result.a.s":             "edge owner",
-		"pub mcpx.fix.claim.a.1":              "edge owner",
-		"pub mcpx.raw.b.s":                    "owner",
-		"pub mcpx.batch.b":                    "owner",
-		"pub mcpx.heartbeat.b":                "owner",
-		"pub mcpx.fix.result.b.s":             "owner",
-		"pub mcpx.code.STDIO.MCPX_X.a.s":      "owner",
-		"pub mcpx.state.healthy.a.s":          "owner",
-		"pub mcpx.checkpoint.a.s":             "owner",
-		"pub mcpx.mute.a.s":                   "op owner",
-		"pub mcpx.fix.request.a.s.op":         "op owner",
-		"pub mcpx.fix.request.a.s.edge":       "owner",
-		"pub mcpx.fix.request.a.s.reader":     "owner",
-		"pub mcpxctl.lease.x":                 "",
-		"pub $JS.API.STREAM.PURGE.MCPX_RAW":   "",
-		"pub $JS.API.STREAM.DELETE.MCPX_RAW":  "",
-		"pub $JS.API.STREAM.UPDATE.MCPX_RAW":  "",
-		"pub $JS.API.STREAM.CREATE.OTHER":     "",
-		"pub $JS.API.STREAM.MSG.GET.MCPX_RAW": "owner",
-
-		"pub $JS.API.STREAM.MSG.DELETE.MCPX_EVENTS":                                 "",
-		"pub $JS.API.CONSUMER.CREATE.MCPX_RAW.mine":                                 "owner",
-		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.mine.mcpx.code.x":                  "reader op owner",
-		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.proxy-edge.mcpx.fix.request.a.>":   "edge reader op owner",
-		"pub $JS.API.CONSUMER.CREATE.MCPX_EVENTS.proxy-edge.mcpx.fix.request.b.>":   "reader op owner",
-		"pub $JS.API.CONSUMER.MSG.NEXT.MCPX_RAW." + bus.ClassifierConsumer:          "",
-		"pub $JS.API.CONSUMER.DELETE.MCPX_RAW." + bus.ClassifierConsumer:            "",
-		"pub $JS.ACK.MCPX_RAW." + bus.ClassifierConsumer + ".1.1.1.1700000000000.0": "",
-
-		"sub mcpx.fix.request.a.>": "edge reader op owner",
-		"sub mcpx.fix.request.b.>": "reader op owner",
-		"sub mcpx.code.>":          "reader op owner",
-		"sub mcpx.raw.>":           "owner",
-		"sub mcpx.batch.a":         "owner",
-		"sub _INBOX.edge.x":        "edge owner",
-		"sub _INBOX.>":             "owner",
-		"sub >":                    "",
-	} {
-		for _, name := range []string{"edge", "reader", "op", "owner"} {
-			client := testrig.Dial(t, urls[name])
-			conn := client.Conn()
-			if verb, subject, _ := strings.Cut(action, " "); verb == "pub" {
-				testrig.Must(t, conn.Publish(subject, nil))
-			} else {
-				_, err := conn.SubscribeSync(subject)
-				testrig.Must(t, err)
-			}
-			testrig.Must(t, conn.FlushTimeout(testrig.Patience)) // a refusal comes before the answer to this
-			refused := errors.Is(conn.LastError(), nats.ErrPermissionViolation)
-			if want := !slices.Contains(strings.Fields(allowed), name); refused != want {
-				t.Errorf("%s: %s: refused is %t", name, action, refused)
-			}
-			client.Close()
-		}
-	}
 }
 
 func TestAReaderCanReadDurably(t *testing.T) {

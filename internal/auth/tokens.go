@@ -19,6 +19,9 @@ import (
 // ServiceName is the NATS user of the stages inside `mcpx serve`.
 const ServiceName = "mcpx"
 
+// SecretPrefix starts every secret.
+const SecretPrefix = "mcpx_"
+
 // Token is a credential as it is stored: without its secret.
 type Token struct {
 	Identity
@@ -118,7 +121,7 @@ func (c *Credentials) find(name string) int {
 	return slices.IndexFunc(c.Tokens, func(t Token) bool { return t.Name == name })
 }
 
-func newSecret() string { return "mcpx_" + rand.Text() }
+func newSecret() string { return SecretPrefix + rand.Text() }
 
 func digest(secret string) string {
 	sum := sha256.Sum256([]byte(secret))

@@ -35,7 +35,7 @@ const (
 var streamOrder = []string{bus.RawStream, bus.ControlStream, bus.StateStream, bus.EventStream}
 
 // kept lists what a data folder holds that cannot be made anew from the log.
-var kept = []string{"machine.json", "config.toml", "private", "spool"}
+var kept = []string{"machine.json", "config.toml", "private", "spool", "spool-remote", "client-logs.json", "bridges", "forwarded.json"}
 
 type manifest struct {
 	V       int                         `json:"v"`

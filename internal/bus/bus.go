@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,6 +23,9 @@ import (
 type Bus struct {
 	conn *nats.Conn
 	js   jetstream.JetStream
+	// options are those that conn was dialled with, and nil if it is the caller's own.
+	options  []nats.Option
+	checking atomic.Bool
 }
 
 // Over uses a connection that the caller owns.
@@ -58,11 +62,14 @@ func Dial(ctx context.Context, urls string, options ...nats.Option) (*Bus, error
 	if user := UserOf(urls); user != "" {
 		base = append(base, nats.CustomInboxPrefix(Inbox(user)))
 	}
-	conn, err := nats.Connect(urls, append(base, options...)...)
+	options = append(base, options...)
+	conn, err := nats.Connect(urls, options...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", Hosts(urls), err)
 	}
-	return Over(conn), nil
+	b := Over(conn)
+	b.options = options
+	return b, nil
 }
 
 // Conn is the connection underneath.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -51,17 +50,20 @@ func Trusting(caFile string) []nats.Option {
 // datadir.ErrNoService. It looks the service up at every reconnection, so it
 // finds one that comes back on another port.
 func DialLocal(ctx context.Context, dir datadir.Dir, options ...nats.Option) (*Bus, error) {
+	endpoint, _ := dir.Endpoint()
+	if endpoint.Outside { // it stays where it is, and may have several nodes to move between
+		return Dial(ctx, endpoint.NATSURL, append(Trusting(endpoint.CAFile), options...)...)
+	}
 	finder := &serviceFinder{dir: dir}
 	local := []nats.Option{
 		nats.SetCustomDialer(finder), nats.SkipHostLookup(), nats.UserInfoHandler(finder.credentials),
 	}
 	// These two are fixed for a connection's life. An emitter that cannot reach
 	// a later service for want of them still gets through by its spool.
-	endpoint, _ := dir.Endpoint()
 	if user := UserOf(endpoint.NATSURL); user != "" {
 		local = append(local, nats.CustomInboxPrefix(Inbox(user)))
 	}
-	if endpoint.CertSHA256 != "" || endpoint.CAFile != "" || strings.HasPrefix(endpoint.NATSURL, "tls://") {
+	if endpoint.CertSHA256 != "" {
 		local = append(local, verifyingBy(finder.verify))
 	}
 	b, err := Dial(ctx, "nats://localhost", append(local, options...)...)
@@ -143,21 +145,5 @@ func (f *serviceFinder) credentials() (user, password string) {
 func (f *serviceFinder) verify(state tls.ConnectionState) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.endpoint.CertSHA256 != "" {
-		return checkPin(state, f.endpoint.CertSHA256)
-	}
-	options := x509.VerifyOptions{DNSName: f.dialled.Hostname(), Intermediates: x509.NewCertPool()}
-	for _, intermediate := range state.PeerCertificates[1:] {
-		options.Intermediates.AddCert(intermediate)
-	}
-	if f.endpoint.CAFile != "" {
-		authority, err := os.ReadFile(f.endpoint.CAFile)
-		if err != nil {
-			return err
-		}
-		options.Roots = x509.NewCertPool()
-		options.Roots.AppendCertsFromPEM(authority)
-	}
-	_, err := state.PeerCertificates[0].Verify(options)
-	return err
+	return checkPin(state, f.endpoint.CertSHA256)
 }

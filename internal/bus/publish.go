@@ -193,6 +193,7 @@ func (b *Bus) persist(ctx context.Context, attempt func() error) error {
 		if err == nil || !Transient(err) {
 			return err
 		}
+		b.CheckNode()
 		if time.Since(started) > patience || Pause(ctx, retryPause) != nil {
 			return fmt.Errorf("the log does not answer: %w", errors.Join(ctx.Err(), err))
 		}
@@ -208,7 +209,7 @@ func Transient(err error) bool {
 	}
 	for _, passing := range []error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
-		nats.ErrConnectionReconnecting, nats.ErrDisconnected, nats.ErrHeadersNotSupported, errStartOver,
+		nats.ErrConnectionReconnecting, nats.ErrDisconnected, nats.ErrHeadersNotSupported, errStartOver, errBeingMade,
 	} {
 		if errors.Is(err, passing) {
 			return true

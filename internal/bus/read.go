@@ -79,7 +79,7 @@ func (b *Bus) Follow(ctx context.Context, from From, handle Handler) error {
 		}
 		return nil
 	}
-	return keepReading(ctx, func() error {
+	return b.keepReading(ctx, func() error {
 		info, err := b.Info(ctx, from.Stream)
 		if err != nil {
 			return err
@@ -133,7 +133,7 @@ func (b *Bus) Consume(ctx context.Context, name string, from From, handle Handle
 		}
 		return nil
 	}
-	return keepReading(ctx, func() error {
+	return b.keepReading(ctx, func() error {
 		if err := b.EnsureConsumer(ctx, name, from); err != nil {
 			return err
 		}
@@ -201,7 +201,7 @@ func (b *Bus) Redeliver(ctx context.Context, stream, name string) error {
 // handlerError keeps a handler's own time-out from being taken for the connection's.
 type handlerError struct{ error }
 
-func keepReading(ctx context.Context, read func() error) error {
+func (b *Bus) keepReading(ctx context.Context, read func() error) error {
 	for {
 		err := read()
 		if failed, ok := errors.AsType[handlerError](err); ok {
@@ -215,6 +215,7 @@ func keepReading(ctx context.Context, read func() error) error {
 		case !Transient(err):
 			return err
 		}
+		b.CheckNode()
 		if err := Pause(ctx, retryPause); err != nil {
 			return err
 		}

@@ -64,6 +64,8 @@ func streamConfig(name string, replicas int) jetstream.StreamConfig {
 	return config
 }
 
+var errBeingMade = errors.New("another stage is making it, and not every node knows it yet")
+
 // EnsureStreams creates the streams that are missing, and refuses a log in a
 // newer format. With replicas 0 it takes 3 on a cluster and 1 elsewhere.
 func (b *Bus) EnsureStreams(ctx context.Context, replicas int) error {
@@ -76,6 +78,9 @@ func (b *Bus) EnsureStreams(ctx context.Context, replicas int) error {
 			stream, err = b.js.CreateStream(ctx, streamConfig(name, replicas))
 			if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another stage was quicker
 				stream, err = b.js.Stream(ctx, name)
+			}
+			if errors.Is(err, jetstream.ErrStreamNotFound) {
+				err = errBeingMade
 			}
 		}
 		if err != nil {
@@ -103,7 +108,13 @@ type StreamInfo struct {
 	Messages, Bytes   uint64
 	// Refusing is true while SetRefusing is in force.
 	Refusing bool
+	// Leader is the node of a cluster that takes its messages. Away lists the nodes whose copy is out of touch.
+	Leader string
+	Away   []string
 }
+
+// replicaSilence is several of the heartbeats that a copy answers each second.
+const replicaSilence = 5 * time.Second
 
 // Info describes a stream.
 func (b *Bus) Info(ctx context.Context, name string) (StreamInfo, error) {
@@ -112,12 +123,21 @@ func (b *Bus) Info(ctx context.Context, name string) (StreamInfo, error) {
 		return StreamInfo{}, err
 	}
 	info := stream.CachedInfo()
-	return StreamInfo{
+	described := StreamInfo{
 		ID:       info.Config.Metadata[idKey],
 		FirstSeq: info.State.FirstSeq, LastSeq: info.State.LastSeq,
 		Messages: info.State.Msgs, Bytes: info.State.Bytes,
 		Refusing: info.Config.MaxMsgSize == refusingSize,
-	}, nil
+	}
+	if info.Cluster != nil {
+		described.Leader = info.Cluster.Leader
+		for _, replica := range info.Cluster.Replicas {
+			if replica.Offline || replica.Active > replicaSilence {
+				described.Away = append(described.Away, replica.Name)
+			}
+		}
+	}
+	return described, nil
 }
 
 // Last returns the newest message that matches subject.

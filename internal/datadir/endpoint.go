@@ -28,6 +28,8 @@ type Endpoint struct {
 	Healing bool     `json:"healing"`
 	// Outside is true if NATSURL names a NATS that the service does not run.
 	Outside bool `json:"outside_nats,omitempty"`
+	// ProxyOnly is true if its credential there is a proxy's, which cannot read the log.
+	ProxyOnly bool `json:"proxy_only,omitempty"`
 	// CertSHA256 is the fingerprint of the embedded NATS server's certificate,
 	// and CAFile the authority of an outside one.
 	CertSHA256 string `json:"cert_sha256,omitempty"`

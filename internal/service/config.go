@@ -52,10 +52,10 @@ type Config struct {
 func (c *Config) Flags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.NATS, "nats", "127.0.0.1:4722", "`address` of the embedded NATS server; port 0 picks a free one")
 	flags.StringVar(&c.HTTP, "http", "127.0.0.1:8722", "`address` of the dashboard and HTTP API; port 0 picks a free one")
-	flags.StringVar(&c.NATSURL, "nats-url", "", "use this outside NATS, not an embedded one; several `URLs` with commas between")
+	settings.JoinedVar(flags, &c.NATSURL, "nats-url", "use this outside NATS, not an embedded one; several `URLs` with commas between")
 	settings.PathVar(flags, &c.NATSCA, "nats-ca", "certificate authority of the outside NATS, as a PEM `file`")
 	flags.IntVar(&c.Replicas, "replicas", 0, "copies of each new stream (default: 3 on a cluster, else 1)")
-	flags.StringSliceVar(&c.Stages, "stages", allStages, "the `stages` to run in this process")
+	flags.StringSliceVar(&c.Stages, "stages", slices.Clone(allStages), "the `stages` to run in this process")
 	flags.StringVar(&c.Sync, "sync", "interval", "`when` the embedded log reaches the disk: interval (every 2 minutes) or always (before each acknowledgement)")
 	settings.PathVar(flags, &c.TLSCert, "tls-cert", "certificate for both listeners, as a PEM `file`")
 	settings.PathVar(flags, &c.TLSKey, "tls-key", "key of that certificate, as a PEM `file`")
@@ -77,13 +77,21 @@ func (c *Config) Flags(flags *pflag.FlagSet) {
 // Runs reports whether the stage is on.
 func (c *Config) Runs(stage string) bool { return slices.Contains(c.Stages, stage) }
 
+// check also drops the spaces that people put after commas.
 func (c *Config) check() error {
+	for _, list := range [][]string{c.Stages, c.AllowedHosts, c.HealCodes} {
+		for i := range list {
+			list[i] = strings.TrimSpace(list[i])
+		}
+	}
 	for _, stage := range c.Stages {
 		if !slices.Contains(allStages, stage) {
 			return fmt.Errorf("there is no stage %q; --stages takes %s", stage, strings.Join(allStages, ", "))
 		}
 	}
 	switch {
+	case len(c.Stages) == 0 && c.NATSURL != "":
+		return errors.New("with --nats-url and an empty --stages there is nothing to run")
 	case c.Sync != "interval" && c.Sync != "always":
 		return fmt.Errorf("--sync takes interval or always, not %q", c.Sync)
 	case c.Sync == "always" && c.NATSURL != "":

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -23,16 +25,28 @@ func Inspect(ctx context.Context, dir datadir.Dir) (view.Health, datadir.Endpoin
 	health := (&Pipeline{Dir: dir, Stages: []string{}}).folderHealth()
 	endpoint, err := dir.Endpoint()
 	if err == nil {
-		var pipeline *Pipeline
-		if pipeline, err = attach(ctx, dir, endpoint); err == nil {
-			defer pipeline.Close()
-			health, err = pipeline.Health(ctx)
+		health, err = inspect(ctx, dir, endpoint)
+		if note, _ := problemNotes(dir).Load(); note.PID == endpoint.PID {
+			health.Problems = append(health.Problems, note.Problems...)
 		}
 	}
 	if err != nil {
 		health.Problems = append(health.Problems, err.Error())
 	}
 	return health, endpoint, ctx.Err()
+}
+
+func inspect(ctx context.Context, dir datadir.Dir, endpoint datadir.Endpoint) (view.Health, error) {
+	health := (&Pipeline{Dir: dir, Stages: endpoint.Stages, Healing: endpoint.Healing}).folderHealth()
+	pipeline, err := attach(ctx, dir, endpoint)
+	if err != nil {
+		return health, err
+	}
+	defer pipeline.Close()
+	if endpoint.ProxyOnly {
+		return health, nil
+	}
+	return pipeline.Health(ctx)
 }
 
 // folderHealth is what the data folder alone tells.
@@ -50,6 +64,7 @@ func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
 	problems := p.failingParts()
 	position, err := p.Store.Position(ctx)
 	problems = append(problems, err)
+	away := map[string]bool{}
 	for _, name := range bus.Streams {
 		info, err := p.Bus.Info(ctx, name)
 		if err != nil {
@@ -59,7 +74,10 @@ func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
 		if info.Refusing {
 			problems = append(problems, bus.ErrFull)
 		}
-		if name == bus.EventStream {
+		for _, node := range info.Away {
+			away[node] = true
+		}
+		if name == bus.EventStream && health.DatabaseBytes > 0 { // a classifier's folder has none
 			health.Lag[StageProjector] = min(info.Messages, info.LastSeq-min(position, info.LastSeq))
 		}
 		for _, consumer := range bus.StageConsumers[name] {
@@ -71,6 +89,9 @@ func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
 				problems = append(problems, errors.New("no classifier has ever run on this log; start one with 'mcpx serve --stages classifier'"))
 			}
 		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(away)) {
+		problems = append(problems, fmt.Errorf("the NATS node %s is out of touch, so the log has one copy fewer", node))
 	}
 	proxies, err := p.Store.Proxies(ctx)
 	health.Proxies = append(health.Proxies, proxies...)

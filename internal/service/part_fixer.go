@@ -68,7 +68,7 @@ func startFixer(ctx context.Context, s *Service) (task, error) {
 
 // fixableProxies is "" for all. A proxy's credential may only listen by name.
 func (s *Service) fixableProxies() (proxies []string, err error) {
-	if !s.proxyOnly {
+	if !s.Endpoint.ProxyOnly {
 		return []string{""}, nil
 	}
 	noted, err := clientconfig.Noted(s.Dir)

@@ -38,7 +38,8 @@ type Pipeline struct {
 }
 
 // Open uses the service that runs on dir. Without one it starts the same
-// pipeline embedded, and holds the folder's lock until Close.
+// pipeline embedded, and holds the folder's lock until Close. So it does beside
+// a service with an outside NATS and no projector; Close then sends the new events there.
 func Open(ctx context.Context, dir datadir.Dir) (pipeline *Pipeline, err error) {
 	err = awaitLock(ctx, func() error {
 		endpoint, err := dir.Endpoint()
@@ -65,18 +66,36 @@ func attach(ctx context.Context, dir datadir.Dir, endpoint datadir.Endpoint) (_ 
 	return p, p.openStore()
 }
 
-func embed(ctx context.Context, dir datadir.Dir) (_ *Pipeline, err error) {
-	// The team's rules and the choice of --sync hold with or without a service.
-	var config Config
+// folderConfig is what a service on dir would be started with, and the NATS of one that runs.
+func folderConfig(dir datadir.Dir) (config Config, err error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.Flags(flags)
-	if err := ApplySettings(flags, dir, ""); err != nil {
+	err = ApplySettings(flags, dir, "")
+	if endpoint, none := dir.Endpoint(); none == nil {
+		if config.NATSURL, config.NATSCA = "", ""; endpoint.Outside {
+			config.NATSURL, config.NATSCA = endpoint.NATSURL, endpoint.CAFile
+		}
+	}
+	return config, err
+}
+
+func embed(ctx context.Context, dir datadir.Dir) (_ *Pipeline, err error) {
+	// The team's rules and the choice of --sync hold with or without a service.
+	configured, err := folderConfig(dir)
+	if err != nil {
 		return nil, err
 	}
+	config := configured
 	config.NATS, config.NATSURL, config.Stages, config.Heal = "127.0.0.1:0", "", allStages, false
+	if configured.NATSURL != "" && keepsCopy(dir) { // a log of our own would replace that copy
+		config.NATSURL, config.Stages = configured.NATSURL, []string{StageProjector}
+	}
 
 	s := newService(dir, config, slog.New(slog.DiscardHandler))
 	s.Embedded = true
+	if config.NATSURL != configured.NATSURL {
+		s.forwardTo = &configured
+	}
 	defer s.closeOn(&err)
 	if err := s.hold(dir.TryLock()); err != nil {
 		return nil, err

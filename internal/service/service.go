@@ -34,8 +34,8 @@ type Service struct {
 	// broker is nil with an outside NATS.
 	broker *broker.Broker
 	tasks  sync.WaitGroup
-	// proxyOnly is true if the credential is a proxy's, which cannot read the log.
-	proxyOnly bool
+	// forwardTo, if set, names the outside log that gets what a command adds to its own.
+	forwardTo *Config
 	// stopTasks is nil until the parts start.
 	stopTasks context.CancelFunc
 }
@@ -129,6 +129,11 @@ func (s *Service) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.forwardTo != nil {
+		if err := s.startForwarding(ctx, *s.forwardTo); err != nil {
+			return err
+		}
+	}
 	if err := s.openStore(); err != nil {
 		return err
 	}
@@ -158,32 +163,6 @@ func (s *Service) embedNATS(ctx context.Context, credentials auth.Credentials) (
 	}
 	// Whoever held a lease here has died with the last server.
 	return s.Bus.BreakLeases(ctx)
-}
-
-// clusterWait is how long a stage waits for an outside NATS that starts at the same time.
-const clusterWait = 20 * time.Second
-
-func (s *Service) joinOutside(ctx context.Context) (err error) {
-	s.Endpoint.NATSURL, s.Endpoint.CAFile, s.Endpoint.Outside = s.Config.NATSURL, s.Config.NATSCA, true
-	if s.Bus, err = bus.Dial(ctx, s.Config.NATSURL, bus.Trusting(s.Config.NATSCA)...); err != nil {
-		return fmt.Errorf("%w; check --nats-url", err)
-	}
-	s.onClose(s.Bus.Close)
-	for deadline := time.Now().Add(clusterWait); ; {
-		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
-		err := s.Bus.EnsureStreams(attempt, s.Config.Replicas)
-		cancel()
-		if errors.Is(err, bus.ErrForbidden) && !s.Config.needsLog() {
-			s.proxyOnly = true
-			return nil
-		}
-		if err == nil || !bus.Transient(err) {
-			return err
-		}
-		if time.Now().After(deadline) || bus.Pause(ctx, 250*time.Millisecond) != nil {
-			return fmt.Errorf("%w; check that JetStream is on at %s, and that most of its nodes run", err, bus.Hosts(s.Config.NATSURL))
-		}
-	}
 }
 
 // announce writes endpoint.json. Of several stages on one folder, the first
