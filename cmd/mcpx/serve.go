@@ -15,6 +15,7 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/cli"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/service"
+	"github.com/mcpx-diag/mcpx/internal/settings"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -23,8 +24,8 @@ func init() { register(newServeCommand) }
 func newServeCommand(g *cli.Globals) *cobra.Command {
 	var config service.Config
 	var file string
-	settings := pflag.NewFlagSet("", pflag.ContinueOnError)
-	config.Flags(settings)
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	config.Flags(flags)
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the pipeline, the dashboard and the HTTP API",
@@ -35,13 +36,13 @@ config file (nats_url = "…"). A flag beats a variable, which beats the file.`,
 		Example: "  mcpx serve\n  mcpx serve --heal --slack-webhook \"$SLACK_URL\"\n  mcpx serve --nats-url \"$NATS_URL\" --stages classifier",
 		Args:    cobra.NoArgs,
 		RunE: g.InDir(func(cmd *cobra.Command, dir datadir.Dir, _ []string) error {
-			if err := service.ApplySettings(settings, dir, file); err != nil {
+			if err := service.ApplySettings(flags, dir, file); err != nil {
 				return err
 			}
 			limitMemory()
 			running, err := service.Start(cmd.Context(), dir, config, serviceLog(cmd.ErrOrStderr()))
 			if err != nil {
-				return err
+				return settings.Explain(flags, err)
 			}
 			defer running.Close()
 			greet(cmd.ErrOrStderr(), running)
@@ -50,7 +51,7 @@ config file (nats_url = "…"). A flag beats a variable, which beats the file.`,
 		}),
 	}
 	command.Flags().StringVar(&file, "config", "", "TOML config `file` (default: $MCPX_CONFIG, else config.toml in the data folder)")
-	command.Flags().AddFlagSet(settings)
+	command.Flags().AddFlagSet(flags)
 	return command
 }
 

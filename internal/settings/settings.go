@@ -33,7 +33,8 @@ func Apply(flags *pflag.FlagSet, file string, required bool) error {
 	var err error
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if value := os.Getenv(Variable(flag.Name)); value != "" && !flag.Changed && err == nil {
-			if err = set(flag, value); err != nil {
+			annotate(flag, sourceAnnotation, Variable(flag.Name))
+			if err = set(flag, strings.TrimSpace(value)); err != nil {
 				err = fmt.Errorf("%s: %w", Variable(flag.Name), err)
 			}
 		}
@@ -60,21 +61,26 @@ func applyFile(flags *pflag.FlagSet, file string, content []byte) error {
 		}
 		return fmt.Errorf("%s: %s; the file is TOML, with lines such as http = \"127.0.0.1:8722\"", file, strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	if version, _ := values["version"].(int64); version > fileVersion {
+	if version, isNumber := values["version"].(int64); version > fileVersion {
 		return datadir.NewerFormat(file, int(version), fileVersion)
+	} else if !isNumber && values["version"] != nil {
+		return fmt.Errorf("%s:%d: version: it takes a whole number, such as %d", file, lineOf(content, "version"), fileVersion)
 	}
 	delete(values, "version")
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if err := applyKey(flags, key, values[key], filepath.Dir(file)); err != nil {
-			return fmt.Errorf("%s:%d: %s: %w", file, lineOf(content, key), key, err)
+		source := fmt.Sprintf("%s:%d", file, lineOf(content, key))
+		if err := applyKey(flags, key, values[key], filepath.Dir(file), source); err != nil {
+			return fmt.Errorf("%s: %s: %w", source, key, err)
 		}
 	}
 	return nil
 }
 
-func applyKey(flags *pflag.FlagSet, key string, value any, folder string) error {
+func applyKey(flags *pflag.FlagSet, key string, value any, folder, source string) error {
 	flag := flags.Lookup(strings.ReplaceAll(key, "_", "-"))
-	if flag == nil {
+	if _, isTable := value.(map[string]any); isTable && flag == nil {
+		return errors.New("the file has no [sections]; remove this line, and keep the settings under it")
+	} else if flag == nil {
 		var keys []string
 		flags.VisitAll(func(known *pflag.Flag) { keys = append(keys, Key(known.Name)) })
 		return fmt.Errorf("there is no such setting; there are %s", strings.Join(keys, ", "))
@@ -82,25 +88,57 @@ func applyKey(flags *pflag.FlagSet, key string, value any, folder string) error 
 	if flag.Changed {
 		return nil
 	}
+	annotate(flag, sourceAnnotation, source)
 	items, isList := value.([]any)
 	if !isList {
 		items = []any{value}
-	} else if _, takesList := flag.Value.(pflag.SliceValue); !takesList {
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		switch item.(type) {
+		case map[string]any, []any:
+			return errors.New("it takes plain values, not a table or a list of lists")
+		}
+		if texts[i] = fmt.Sprint(item); flag.Annotations[pathAnnotation] != nil {
+			texts[i] = resolve(texts[i], folder)
+		}
+	}
+	list, takesList := flag.Value.(pflag.SliceValue)
+	switch {
+	case isList && takesList:
+		flag.Changed = true
+		return list.Replace(texts)
+	case isList && flag.Annotations[joinedAnnotation] == nil:
 		return errors.New("it takes one value, not a list")
 	}
-	for _, item := range items {
-		if _, isTable := item.(map[string]any); isTable {
-			return errors.New("it takes a value, not a table")
-		}
-		text := fmt.Sprint(item)
-		if flag.Annotations[pathAnnotation] != nil && text != "" && !filepath.IsAbs(text) {
-			text = filepath.Join(folder, text)
-		}
-		if err := set(flag, text); err != nil {
-			return err
+	return set(flag, strings.Join(texts, ","))
+}
+
+// resolve does for a path in the file what the shell would do for a flag.
+func resolve(path, folder string) string {
+	if rest, inHome := strings.CutPrefix(filepath.ToSlash(path), "~/"); inHome {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
 		}
 	}
-	return nil
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}
+
+// Explain adds to an error about flags where those were set, if not on the command line.
+func Explain(flags *pflag.FlagSet, err error) error {
+	if err == nil {
+		return nil
+	}
+	mentioned := regexp.MustCompile(`--[a-z-]+`).FindAllString(err.Error(), -1)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if source := flag.Annotations[sourceAnnotation]; source != nil && slices.Contains(mentioned, "--"+flag.Name) {
+			err = fmt.Errorf("%w (--%s is set by %s)", err, flag.Name, source[0])
+		}
+	})
+	return err
 }
 
 func set(flag *pflag.Flag, value string) error {

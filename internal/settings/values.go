@@ -11,18 +11,36 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const pathAnnotation = "path"
+// What this package notes on a flag.
+const (
+	pathAnnotation   = "path"
+	joinedAnnotation = "joined"
+	sourceAnnotation = "source"
+)
+
+func annotate(flag *pflag.Flag, name, value string) {
+	if flag.Annotations == nil {
+		flag.Annotations = map[string][]string{}
+	}
+	flag.Annotations[name] = []string{value}
+}
+
+// JoinedVar declares values with commas between, which the config file may also give as a list.
+func JoinedVar(flags *pflag.FlagSet, values *string, name, usage string) {
+	flags.StringVar(values, name, "", usage)
+	annotate(flags.Lookup(name), joinedAnnotation, "")
+}
 
 // PathVar declares a path. In the config file, a relative one starts at that file's folder.
 func PathVar(flags *pflag.FlagSet, path *string, name, usage string) {
 	flags.StringVar(path, name, "", usage)
-	flags.Lookup(name).Annotations = map[string][]string{pathAnnotation: {}}
+	annotate(flags.Lookup(name), pathAnnotation, "")
 }
 
 // PathsVar is PathVar for a flag that can be repeated.
 func PathsVar(flags *pflag.FlagSet, paths *[]string, name, usage string) {
 	flags.StringArrayVar(paths, name, nil, usage)
-	flags.Lookup(name).Annotations = map[string][]string{pathAnnotation: {}}
+	annotate(flags.Lookup(name), pathAnnotation, "")
 }
 
 // DurationVar declares a duration that can also be given in days.
