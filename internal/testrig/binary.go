@@ -43,7 +43,7 @@ func buildBinary(pkg string) (string, error) {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return "", err
 	}
-	binary := filepath.Join(folder, path.Base(pkg))
+	binary := filepath.Join(folder, path.Base(strings.TrimSuffix(pkg, "/v2")))
 	lock := flock.New(binary + ".lock")
 	if err := lock.Lock(); err != nil {
 		return "", err
