@@ -96,7 +96,7 @@ func (r *doctorRun) run() (err error) {
 	if err != nil {
 		return err
 	}
-	if len(survey.Files) == 0 {
+	if len(survey.Entries) == 0 && len(report.Servers) == 0 && r.scope.Config == "" && survey.Whole {
 		report.Checks = slices.Concat(doctor.NoConfig(r.Env, r.scope.Client), report.Checks, []doctor.Check{r.advice(survey).Sample(sampleConfig())})
 	}
 	if r.heal {
@@ -123,6 +123,9 @@ func (r *doctorRun) check(narrow func(doctor.Survey) doctor.Survey) (doctor.Repo
 	survey, err := r.Prepare(r.scope)
 	if err != nil {
 		return doctor.Report{}, survey, err
+	}
+	if r.scope.Proxy != "" && len(survey.Files) == 0 {
+		return doctor.Report{}, survey, fmt.Errorf("no config here belongs to the proxy %q; 'mcpx-report' lists the proxies, and a project's is checked from its folder", r.scope.Proxy)
 	}
 	narrowed := narrow(survey)
 	if r.globals.Output == render.Table {

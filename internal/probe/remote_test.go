@@ -92,7 +92,7 @@ func TestHealthyRemoteServers(t *testing.T) {
 		"modern only":        {URL: site(t, fakemcp.Server{Modern: true}.Streamable("/mcp")) + "/mcp"},
 		"legacy SSE":         {Transport: probe.SSE, URL: site(t, legacy) + "/sse"},
 		"SSE as a fallback":  {URL: site(t, legacy) + "/sse", SSEFallback: true},
-		"behind a 307":       {URL: site(t, except("/old", http.RedirectHandler("/mcp", 307), streamable)) + "/old"},
+		"behind a 307":       {URL: site(t, except("/old", http.RedirectHandler("/mcp", http.StatusTemporaryRedirect), streamable)) + "/old"},
 		"with a known token": {URL: site(t, fakemcp.WithToken("sesame", streamable)) + "/mcp", Headers: map[string]string{"Authorization": "Bearer sesame"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -143,7 +143,7 @@ func TestTheProbeFindsWhereTheServerAnswers(t *testing.T) {
 		"SSE has been ended": {streamable, probe.SSE, "/sse", "HTTP_404", at(probe.HTTP, "/mcp", probe.ChangePath)},
 		"HTTP taken for SSE": {streamable, probe.SSE, "/mcp", "PROTOCOL_TRANSPORT_MISMATCH", at(probe.HTTP, "/mcp", probe.ChangeTransport)},
 		"SSE taken for HTTP": {legacy, probe.HTTP, "/sse", "PROTOCOL_TRANSPORT_MISMATCH", at(probe.SSE, "/sse", probe.ChangeTransport)},
-		"behind a 301":       {except("/old", http.RedirectHandler("/mcp", 301), streamable), probe.HTTP, "/old", "HTTP_REDIRECT", at(probe.HTTP, "/mcp", probe.ChangeRedirect)},
+		"behind a 301":       {except("/old", http.RedirectHandler("/mcp", http.StatusMovedPermanently), streamable), probe.HTTP, "/old", "HTTP_REDIRECT", at(probe.HTTP, "/mcp", probe.ChangeRedirect)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			origin := site(t, c.handler)
@@ -176,8 +176,8 @@ func TestRemoteFaults(t *testing.T) {
 		"a rate limit":       {replying(429, "", "", "Retry-After", "30"), "", "Retry-After: 30"},
 		"a quoted query":     {replying(403, "text/plain", "denied: ?key=in-the-query"), "", "denied"},
 		"a late sign-in":     {onMethod("tools/list", oauth, except("/mcp", streamable, oauth)), "OAUTH_LOGIN_REQUIRED", "sign-in"},
-		"a login wall":       {except("/mcp", http.RedirectHandler("/login", 302), page), "HTTP_NOT_MCP", "login wall"},
-		"a circle":           {http.RedirectHandler("/mcp", 308), "HTTP_REDIRECT", "circle"},
+		"a login wall":       {except("/mcp", http.RedirectHandler("/login", http.StatusFound), page), "HTTP_NOT_MCP", "login wall"},
+		"a circle":           {http.RedirectHandler("/mcp", http.StatusPermanentRedirect), "HTTP_REDIRECT", "circle"},
 		"a gateway":          {replying(502, "text/plain", "upstream is down"), "", "HTTP 502 Bad Gateway from POST"},
 		"nothing anywhere":   {http.NotFoundHandler(), "", "HTTP 404"},
 		"a token":            {fakemcp.WithToken("sesame", streamable), "HTTP_401", "HTTP 401"},
@@ -213,8 +213,8 @@ func TestCredentialsStayWithTheirOrigin(t *testing.T) {
 		streamable.ServeHTTP(w, r)
 	}))
 	for name, handler := range map[string]http.Handler{
-		"307":      http.RedirectHandler(elsewhere+"/mcp", 307),
-		"302":      http.RedirectHandler(elsewhere+"/mcp", 302),
+		"307":      http.RedirectHandler(elsewhere+"/mcp", http.StatusTemporaryRedirect),
+		"302":      http.RedirectHandler(elsewhere+"/mcp", http.StatusFound),
 		"metadata": replying(401, "text/plain", "refused "+secret, "WWW-Authenticate", `Bearer resource_metadata="`+elsewhere+`/m"`),
 	} {
 		visits.Store(0)

@@ -55,3 +55,6 @@ func wrapAtMost(s string, columns, most int) []string {
 	}
 	return lines
 }
+
+// Width is the number of columns that s takes on a terminal.
+func Width(s string) int { return width(s) }

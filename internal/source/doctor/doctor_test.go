@@ -22,6 +22,8 @@ func TestWithNoConfigThePipelineRunsAndNothingIsRecorded(t *testing.T) {
 	if report := u.doctor(0); report.Servers == nil || len(report.Servers) > 0 {
 		t.Errorf("servers = %#v", report.Servers)
 	}
+	u.own(object{})
+	wantText(t, u.Run("doctor").Want(0).Stdout, "No MCP servers are configured", "doctor --config examples/.mcp.json")
 	var events []schema.Event
 	if u.Report("events", "-o", "json").Want(0).JSON(&events); len(events) > 0 {
 		t.Errorf("recorded %+v", events)
@@ -72,6 +74,7 @@ func TestWrongUseGetsOneClearLine(t *testing.T) {
 		"--config gone.json": "gone.json",
 		"--config=":          "--config needs",
 		"--client emacs":     "emacs",
+		"--proxy far/away":   "far/away",
 		"--timeout 0s":       "--timeout",
 	} {
 		result := u.Run(append([]string{"doctor"}, strings.Fields(args)...)...).Want(2)
@@ -79,6 +82,14 @@ func TestWrongUseGetsOneClearLine(t *testing.T) {
 			t.Errorf("%s: stdout %q, stderr %q", args, result.Stdout, result.Stderr)
 		}
 	}
+}
+
+func TestOneProxyIsCheckedWithoutAnothersFaults(t *testing.T) {
+	u := newUser(t)
+	u.own(object{"s": u.fake()})
+	u.WriteFile(u.path(".cursor/mcp.json"), "{", 0o644)
+	all := u.doctor(1).Servers
+	u.want(u.doctor(0, "--proxy", all[len(all)-1].Proxy), healthy)
 }
 
 func TestStateFollowsTheFile(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -97,6 +98,8 @@ func (t processTable) memory(ctx context.Context, pid int32) (bytes uint64) {
 	return bytes
 }
 
+var interpreter = regexp.MustCompile(`(?i)^(python|node|bun|deno|ruby|perl|php|(ba|da|z)?sh)[\d.]*(\.exe)?$`)
+
 // runs reports whether a process's command line is the target's: as written,
 // behind a script's interpreter, or as a package runner has rewritten it.
 func runs(words []string, target probe.Target) bool {
@@ -104,7 +107,9 @@ func runs(words []string, target probe.Target) bool {
 		return false
 	}
 	if head := len(words) - len(target.Args); head >= 1 && slices.Equal(words[head:], target.Args) {
-		return filepath.Base(words[head-1]) == filepath.Base(target.Command)
+		program := words[head-1]
+		same := program == target.Command || filepath.Base(program) == filepath.Base(target.Command) && (!filepath.IsAbs(program) || !filepath.IsAbs(target.Command))
+		return same && (head == 1 || interpreter.MatchString(filepath.Base(words[0])))
 	}
 	first := slices.IndexFunc(target.Args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 	if runner := filepath.Base(target.Command); first < 0 || runner != "npx" && runner != "uvx" {

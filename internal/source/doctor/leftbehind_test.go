@@ -31,6 +31,9 @@ func TestRunsKnowsAServerByItsCommandLine(t *testing.T) {
 		{"npx -y @x/server-notes /d", "node /h/.npm/_npx/0f/node_modules/.bin/mcp-server-notes /d", true},
 		{"npx -y @x/server-notes /d", "node /h/.npm/_npx/0f/node_modules/.bin/mcp-server-notes /e", false},
 		{"uvx notes", "/h/.cache/uv/archive/bin/python /h/.cache/uv/archive/bin/notes", true},
+		{"/a/server.py", "tail -f /a/server.py", false},
+		{"/a/server.py", "python3 /b/server.py", false},
+		{"notes", "go build ./cmd/notes", false},
 		{"uvx notes", "less notes", false},
 	} {
 		words := strings.Fields(c.entry)

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
 	"github.com/mcpx-diag/mcpx/internal/render"
@@ -16,6 +15,9 @@ import (
 
 // widestName is the widest that the column of names gets; a longer name has a line to itself.
 const widestName = 28
+
+// margin is as wide as the column of results.
+const margin = "      "
 
 // Printer writes a report for people, line by line as it comes.
 type Printer struct {
@@ -34,7 +36,7 @@ func NewPrinter(out io.Writer, env clientconfig.Env, survey Survey, advice Advic
 	p := &Printer{out: out, screen: render.ScreenOf(out), advice: advice, width: len("processes"), paths: shortPaths(env)}
 	p.several = slices.ContainsFunc(survey.Files, func(f clientconfig.File) bool { return f.Client != survey.Files[0].Client })
 	for _, entry := range survey.Entries {
-		if width := utf8.RuneCountInString(p.label(entry.Name, entry.Client)); width <= widestName {
+		if width := render.Width(p.label(entry.Name, entry.Client)); width <= widestName {
 			p.width = max(p.width, width)
 		}
 	}
@@ -95,17 +97,21 @@ func (p *Printer) Finish(report Report) {
 	p.summary(report)
 }
 
+var tones = map[Result]render.Tone{OK: render.Green, Fail: render.Red, Info: render.Yellow}
+
 func (p *Printer) check(name string, check Check) {
-	tone := map[Result]render.Tone{OK: render.Green, Fail: render.Red, Info: render.Yellow}[check.Result]
-	head := p.screen.Paint(tone, fmt.Sprintf("%-4s", check.Result)) + "  " + p.screen.Paint(render.Bold, name)
-	if pad := p.width - utf8.RuneCountInString(name); pad >= 0 {
-		head += strings.Repeat(" ", pad+2)
-	} else if p.screen.IsTerminal() {
-		head += "\n" + p.indent()
-	} else {
-		head += "  "
+	result := p.screen.Paint(tones[check.Result], fmt.Sprintf("%-4s", check.Result)) + "  "
+	text, pad := render.Line(sentence(p.short(check.Text))), max(p.width-render.Width(name), 0)+2
+	head, below, lines := result+p.screen.Paint(render.Bold, name), "\n"+p.indent(), p.wrap(text, 0)
+	switch fits := len(margin)+render.Width(name)+pad+render.Width(text) <= p.screen.Width; {
+	case p.stacked() && name == "": // at the edge, it would look like another server
+		head, below, lines = margin+result, below+margin, p.wrap(text, len(margin))
+	case p.stacked() && (!fits || len(check.Details) > 0), !fits && p.screen.IsTerminal() && render.Width(name) > p.width:
+		head += below
+	default:
+		head += strings.Repeat(" ", pad)
 	}
-	fmt.Fprintln(p.out, head+strings.Join(p.wrap(sentence(p.short(check.Text)), 0), "\n"+p.indent()))
+	fmt.Fprintln(p.out, head+strings.Join(lines, below))
 	for _, detail := range check.Details {
 		p.detail(detail)
 	}
@@ -146,11 +152,22 @@ func (p *Printer) detail(text string) {
 	}
 }
 
-func (p *Printer) indent() string { return strings.Repeat(" ", len(Fail)+2+p.width+2) }
+// stacked is true on a terminal too narrow for text beside the names, so that it goes below them.
+func (p *Printer) stacked() bool {
+	const readable = 72
+	return p.screen.IsTerminal() && p.screen.Width-len(margin)-p.width-2 < readable
+}
 
-func (p *Printer) wrap(text string, margin int) []string {
+func (p *Printer) indent() string {
+	if p.stacked() {
+		return margin
+	}
+	return margin + strings.Repeat(" ", p.width+2)
+}
+
+func (p *Printer) wrap(text string, spare int) []string {
 	const narrowest = 24
-	columns := p.screen.Width - len(p.indent()) - margin
+	columns := p.screen.Width - len(p.indent()) - spare
 	if columns < narrowest {
 		columns = 0
 	}
@@ -202,15 +219,11 @@ func (p *Printer) summary(report Report) {
 		}
 	}
 	var parts []string
-	for _, kind := range []struct {
-		status schema.Status
-		words  string
-	}{
-		{schema.StatusHealthy, "healthy"}, {schema.StatusDegraded, "degraded"}, {schema.StatusNeedsUser, "waiting for you"},
-		{schema.StatusFailing, "failing"}, {schema.StatusUnknown, "not checked"}, {schema.StatusRemoved, "removed or off"},
+	for _, status := range []schema.Status{
+		schema.StatusHealthy, schema.StatusDegraded, schema.StatusNeedsUser, schema.StatusFailing, schema.StatusUnknown, schema.StatusRemoved,
 	} {
-		if count := counts[kind.status]; count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count, kind.words))
+		if count := counts[status]; count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, statusWords[status]))
 		}
 	}
 	if total > 0 {

@@ -36,6 +36,11 @@ func Read(env clientconfig.Env, scope Scope) (Survey, error) {
 	if err != nil {
 		return Survey{}, err
 	}
+	if scope.Proxy != "" {
+		files = slices.DeleteFunc(files, func(f clientconfig.File) bool {
+			return f.Proxy != scope.Proxy && !slices.ContainsFunc(f.Entries, func(e clientconfig.Entry) bool { return e.Proxy == scope.Proxy })
+		})
+	}
 	survey := Survey{Files: files, Whole: len(scope.Names) == 0}
 	for _, file := range files {
 		for _, entry := range file.Entries {

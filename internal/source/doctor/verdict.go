@@ -64,9 +64,9 @@ func (v verdict) headline(server Server) []Check {
 		return []Check{v.answered()}
 	}
 	fault := Check{Result: Fail, Code: server.Code, Text: cmp.Or(server.Cause, v.Event.Message), Details: slices.Concat(v.details, lastOutput(v.stamped))}
-	// Of a process that has ended, the status and the last output say it all.
-	ended := v.stamped.ExitCode != nil || v.stamped.Signal != ""
-	if (v.Probed && !ended || v.stamped.Confidence == schema.ConfidenceLow) && !strings.Contains(fault.Text, v.stamped.Message) {
+	// The probe's own words add nothing to an exit or a system error.
+	typed := v.stamped.ExitCode != nil || v.stamped.Signal != "" || v.stamped.Errno != ""
+	if (v.Probed && !typed || v.stamped.Confidence == schema.ConfidenceLow) && !strings.Contains(fault.Text, v.stamped.Message) {
 		fault.Details = append([]string{"Seen: " + v.stamped.Message}, fault.Details...)
 	}
 	if server.Status == schema.StatusDegraded {
@@ -94,7 +94,7 @@ func (v verdict) answered() Check {
 func (v verdict) history() (checks []Check) {
 	was := v.before
 	if was.Code != "" && was.Code != v.stamped.Code && v.Event.Kind != schema.KindRemoved {
-		text := fmt.Sprintf("before this check it was %s, since %s: %s", strings.ReplaceAll(string(was.Status), "_", " "), ago(was.Since), cmp.Or(was.Cause, was.LastError))
+		text := fmt.Sprintf("before this check it was %s, which began %s: %s", statusWords[was.Status], ago(was.Since), cmp.Or(was.Cause, was.LastError))
 		checks = append(checks, Check{Result: Info, Text: text, Code: was.Code})
 	} else if was.Code != "" && was.Code == v.stamped.Code && time.Since(was.Since) > time.Minute {
 		checks = append(checks, Check{Result: Info, Text: "the trouble began " + ago(was.Since)})

@@ -3,7 +3,14 @@ package doctor
 import (
 	"fmt"
 	"time"
+
+	"github.com/mcpx-diag/mcpx/schema"
 )
+
+var statusWords = map[schema.Status]string{
+	schema.StatusHealthy: "healthy", schema.StatusDegraded: "degraded", schema.StatusNeedsUser: "waiting for you",
+	schema.StatusFailing: "failing", schema.StatusUnknown: "not checked", schema.StatusRemoved: "removed or off",
+}
 
 func ago(then time.Time) string {
 	switch age := time.Since(then); {
