@@ -110,8 +110,10 @@ func (s *stage) judge(raw arrival) {
 		s.reject(raw, err)
 		return
 	}
-	// A publisher on bare NATS has removed no secrets.
-	event = s.classifier.Stamp(event.Sanitized())
+	if !raw.Redacted { // a publisher on bare NATS has removed no secrets, and an old emitter fewer
+		event = event.Sanitized()
+	}
+	event = s.classifier.Stamp(event)
 	message := bus.Outgoing{}
 	if event.Code != "" {
 		message.Subject = schema.CodeSubject(event.Code, event.Proxy, event.Server)

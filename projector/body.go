@@ -13,7 +13,6 @@ import (
 // an event and mostly the same throughout a class, so its texts refer to the
 // class's phrases where they can. What is left is compressed.
 
-// compress returns a body that is good until the next call.
 func (all *classes) compress(c *class, e *schema.Event) []byte {
 	if c.phrases == nil {
 		c.phrases = []string{"", string(e.Severity), string(e.Confidence), e.Rule, e.Cause, e.Transport, e.Phase}
@@ -24,7 +23,7 @@ func (all *classes) compress(c *class, e *schema.Event) []byte {
 	}
 	all.plain = pack(all.plain[:0], func(p *packer) { c.packBody(e, p) })
 	all.packed = s2.Encode(all.packed[:cap(all.packed)], all.plain)
-	return all.packed
+	return slices.Clone(all.packed)
 }
 
 // expand is the reverse of compress. The caller adds id, time and names.

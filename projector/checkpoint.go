@@ -163,6 +163,7 @@ func (w *writer) applyCheckpoint(s *server, seq int64, c *checkpoint) {
 	for _, kept := range c.Kept {
 		w.addEventRow(s, kept.Seq, 0, &kept.Event)
 	}
+	w.eventRows.flush()
 	w.rollUpCovered(s, c.Through, 1)
 	w.exec("DELETE FROM trimmed_fixes WHERE server = ?", s.id)
 	for _, count := range c.Fixes {

@@ -17,6 +17,8 @@ type message struct {
 	seq     int64
 	arrived instant
 	size    int64
+	// more is true if others waited behind it in the log.
+	more bool
 	// owner is whose the subject says it is. It has no Server if it is the proxy's own.
 	owner view.Name
 	// body is nil for a message that is skipped, and skipped says why.
@@ -34,7 +36,7 @@ func decodeAll(batch []bus.Message) []message {
 	messages := make([]message, len(batch))
 	for i, raw := range batch {
 		m := &messages[i]
-		m.seq, m.arrived = int64(raw.Seq), instantOf(raw.Time)
+		m.seq, m.arrived, m.more = int64(raw.Seq), instantOf(raw.Time), raw.Pending > 0
 		m.size = int64(len(raw.Subject) + len(raw.Data) + messageOverhead)
 		if m.body, m.skipped = m.decode(raw); m.skipped != nil {
 			m.body = nil

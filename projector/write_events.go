@@ -21,6 +21,7 @@ func (w *writer) applyEvents(messages []message) {
 	for i, m := range messages {
 		w.addEventRow(servers[i], m.seq, m.size, m.body.(*schema.Event))
 	}
+	w.eventRows.flush()
 	var stored []int64
 	hasRepeats := w.number("SELECT count(*) FROM events WHERE seq >= ?", messages[0].seq) < int64(len(messages))
 	if hasRepeats {
@@ -44,8 +45,7 @@ func (w *writer) addEventRow(s *server, seq, size int64, e *schema.Event) {
 	if c.Code == schema.UnknownUnclassified {
 		shape = shapeHash(shapeOf(e))
 	}
-	w.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		seq, s.proxyID, e.ID, s.id, int64(instantOf(e.Time)), int64(c.id), shape, size, w.classes.compress(c, e))
+	w.eventRows.add(seq, s.proxyID, e.ID, s.id, int64(instantOf(e.Time)), int64(c.id), shape, size, w.classes.compress(c, e))
 }
 
 func (w *writer) foldEvent(s *server, m *message) {
@@ -137,6 +137,7 @@ func (w *writer) reclassify(s *server, later *schema.Event) {
 	w.rollUp(run{w.classes.of(&e).id, 1, at})
 	w.exec("DELETE FROM events WHERE seq = ?", seq)
 	w.addEventRow(s, seq, size, &e)
+	w.eventRows.flush()
 	s.outdated = true
 }
 

@@ -14,11 +14,13 @@ import (
 const (
 	// commitSpacing is the least time from one commit to the next.
 	commitSpacing = 2 * time.Millisecond
-	// From floodSize messages in a transaction on, it stays open for as long as
-	// more keep coming within floodGap, up to floodTime.
+	// From floodSize messages in a transaction on, it stays open for up to
+	// floodTime: while the log has more, or they come at one each floodPace with
+	// no pause of floodGap. Each commit rewrites a row and a page for every server.
 	floodSize = 128
-	floodGap  = 20 * time.Millisecond
-	floodTime = 500 * time.Millisecond
+	floodPace = 200 * time.Microsecond
+	floodGap  = 50 * time.Millisecond
+	floodTime = 2 * time.Second
 )
 
 // writeLoop is the one goroutine that writes.
@@ -92,7 +94,11 @@ func (l *writeLoop) gather(ctx context.Context, batch []message) {
 		l.apply(batch)
 		wait := time.Until(l.committedAt.Add(commitSpacing))
 		if count += len(batch); count >= floodSize {
-			wait = min(floodGap, floodTime-time.Since(started))
+			open := floodTime
+			if !batch[len(batch)-1].more {
+				open = min(open, time.Duration(count)*floodPace)
+			}
+			wait = min(floodGap, open-time.Since(started))
 		}
 		if l.err != nil || wait <= 0 {
 			return

@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"log/slog"
@@ -22,6 +23,8 @@ type writer struct {
 	servers map[view.Name]*server
 	// published is the position up to which changes of state need no publishing.
 	published int64
+
+	eventRows, stateRows *inserter
 
 	changed []*server
 	rollups map[rollupKey]int64
@@ -55,6 +58,9 @@ func newWriter(d *database, log *slog.Logger, published int64) *writer {
 		classes: loadClasses(d.session),
 		servers: map[view.Name]*server{},
 		rollups: map[rollupKey]int64{},
+
+		eventRows: newInserter(d.session, "INSERT OR IGNORE INTO events", 9),
+		stateRows: newInserter(d.session, "REPLACE INTO states", 12),
 	}
 }
 
@@ -71,9 +77,11 @@ func (w *writer) checkCurrent() {
 }
 
 func (w *writer) commit() error {
+	slices.SortFunc(w.changed, func(a, b *server) int { return cmp.Compare(a.id, b.id) }) // page after page
 	for _, s := range w.changed {
 		w.saveServer(s)
 	}
+	w.stateRows.flush()
 	w.saveRollups()
 	w.saveChanges()
 	w.exec("UPDATE meta SET position = ?, arrived = ?", w.position, w.arrived)
@@ -200,8 +208,7 @@ func (w *writer) saveServer(s *server) {
 		open = w.blob(s.open.pack)
 	}
 	active := s.active(w.classes)
-	w.exec("REPLACE INTO states VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		s.id, rank, int64(active.class), active.seq, w.causeOf(s, active), int64(s.since(s.open)), int64(s.lastSeen()),
+	w.stateRows.add(s.id, rank, int64(active.class), active.seq, w.causeOf(s, active), int64(s.since(s.open)), int64(s.lastSeen()),
 		s.Mute != nil && !s.Mute.Off, s.Connection != nil && status != schema.StatusRemoved, w.blob(s.fold.pack), w.blob(s.tallies.pack), open)
 }
 

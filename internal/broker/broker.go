@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -88,6 +89,8 @@ func (c Config) options() (*server.Options, error) {
 		MaxPayload:        maxPayload,
 		// Room for two escaped names of the greatest length in a subject and in its reply.
 		MaxControlLine: 16 << 10,
+		// With a subject for each server and code, the cache of matches would only churn.
+		NoSublistCache: true,
 		NoSigs:         true, DisableJetStreamBanner: true,
 		AuthTimeout: 10, TLSConfig: c.TLS, TLSTimeout: 10,
 	}
@@ -100,13 +103,18 @@ func (c Config) options() (*server.Options, error) {
 	for _, user := range c.Users {
 		options.Users = append(options.Users, &server.User{
 			Username: user.Name, Password: user.Password,
-			Permissions: &server.Permissions{
-				Publish:   &server.SubjectPermission{Allow: user.Publish.Allow, Deny: user.Publish.Deny},
-				Subscribe: &server.SubjectPermission{Allow: user.Subscribe.Allow, Deny: user.Subscribe.Deny},
-			},
+			Permissions: &server.Permissions{Publish: permission(user.Publish), Subscribe: permission(user.Subscribe)},
 		})
 	}
 	return options, nil
+}
+
+// permission is nil where all is allowed, which spares the stages a check on every message.
+func permission(subjects auth.Subjects) *server.SubjectPermission {
+	if slices.Contains(subjects.Allow, ">") && len(subjects.Deny) == 0 {
+		return nil
+	}
+	return &server.SubjectPermission{Allow: subjects.Allow, Deny: subjects.Deny}
 }
 
 // Address is the host and port that the server listens on.

@@ -3,6 +3,7 @@ package bus
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
@@ -41,6 +42,8 @@ func Now() time.Time {
 type Encoded struct {
 	Proxy, Server, ID string
 	JSON              []byte
+	// redacted is true if Encode made it, and false for one that was read from a file.
+	redacted bool
 }
 
 // Encode stamps an id and a time where they are absent, removes secrets, and
@@ -63,7 +66,7 @@ func Encode(events []schema.Event) []Encoded {
 		}
 		start := len(buffer)
 		buffer = event.AppendJSON(buffer)
-		encoded[i] = Encoded{event.Proxy, event.Server, event.ID, buffer[start:len(buffer):len(buffer)]}
+		encoded[i] = Encoded{event.Proxy, event.Server, event.ID, buffer[start:len(buffer):len(buffer)], true}
 	}
 	return encoded
 }
@@ -85,10 +88,16 @@ func (b *Bus) PublishEncoded(ctx context.Context, events []Encoded) error {
 	return b.PublishAll(ctx, messages)
 }
 
+// redactedHere starts the id of a batch that this very process has redacted. No other can guess it.
+var redactedHere = rand.Text()[:12]
+
 // batches packs events as JSON lines, each proxy's apart and in their order.
 func batches(events []Encoded) []Outgoing {
-	left := map[string]int{}
+	left, mark := map[string]int{}, redactedHere
 	for _, event := range events {
+		if !event.redacted {
+			mark = ""
+		}
 		left[event.Proxy] += len(event.JSON) + 1
 	}
 	var messages []Outgoing
@@ -99,7 +108,7 @@ func batches(events []Encoded) []Outgoing {
 			at = len(messages)
 			filling[event.Proxy] = at
 			room := make([]byte, 0, min(left[event.Proxy], batchBytes))
-			messages = append(messages, Outgoing{Batch.Subject(event.Proxy), room, NewID()})
+			messages = append(messages, Outgoing{Batch.Subject(event.Proxy), room, mark + NewID()})
 		}
 		messages[at].Data = append(append(messages[at].Data, event.JSON...), '\n')
 		left[event.Proxy] -= len(event.JSON) + 1

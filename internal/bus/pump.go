@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -124,7 +125,10 @@ func (p *pump) receive(message *nats.Msg) error {
 		return errStartOver
 	}
 	p.owed = max(p.owed-1, 0)
-	p.waiting = append(p.waiting, Message{message.Subject, message.Data, meta.Sequence.Stream, meta.Timestamp, meta.NumPending})
+	p.waiting = append(p.waiting, Message{
+		Subject: message.Subject, Data: message.Data, Seq: meta.Sequence.Stream, Time: meta.Timestamp, Pending: meta.NumPending,
+		Redacted: strings.HasPrefix(message.Header.Get(nats.MsgIdHdr), redactedHere),
+	})
 	p.waitingBytes += len(message.Data)
 	if p.acks {
 		p.replies = append(p.replies, message.Reply)

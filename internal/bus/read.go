@@ -19,6 +19,8 @@ type Message struct {
 	Time time.Time
 	// Pending counts the messages that waited behind it when it was delivered.
 	Pending uint64
+	// Redacted is true for a batch whose events went through Encode in this process.
+	Redacted bool
 }
 
 // Handler takes the messages that are waiting, at least one. An error ends the reading.

@@ -52,7 +52,7 @@ func (r *Reader) Next() (Record, error) {
 		return r.end()
 	}
 	r.started = true
-	if record, ok := r.wholeLine(); ok {
+	if record, ok := r.inPlace(); ok {
 		return record, nil
 	}
 	record := Record{Line: r.line}
@@ -81,22 +81,39 @@ func (r *Reader) Next() (Record, error) {
 	return record, nil
 }
 
-// wholeLine is the fast way for JSON lines: it parses a buffered line in place.
-func (r *Reader) wholeLine() (Record, bool) {
-	if r.midLine || r.arrayLine > 0 {
-		return Record{}, false
-	}
+// inPlace is the fast way for a buffered record on one line. It guesses where
+// the record ends, and the parser shows whether that was right.
+func (r *Reader) inPlace() (Record, bool) {
 	buffered, _ := r.in.Peek(r.in.Buffered())
-	line, _, complete := bytes.Cut(buffered, []byte{'\n'})
-	if !complete || !bytes.HasSuffix(line, []byte{'}'}) {
+	var guess []byte
+	if r.arrayLine > 0 {
+		guess = likelyElement(buffered)
+	} else if !r.midLine {
+		guess = buffered[:max(0, bytes.IndexByte(buffered, '\n'))]
+	}
+	if !bytes.HasSuffix(guess, []byte{'}'}) || bytes.IndexByte(guess, '\n') >= 0 {
 		return Record{}, false
 	}
-	event, err := schema.ParseEvent(line)
+	event, err := schema.ParseEvent(guess)
 	if err != nil {
 		return Record{}, false
 	}
-	_, _ = r.in.Discard(len(line)) // it is buffered
-	return Record{Line: r.line, Data: line, Event: event}, true
+	_, _ = r.in.Discard(len(guess)) // it is buffered
+	r.midLine = true
+	return Record{Line: r.line, Data: guess, Event: event}, true
+}
+
+// likelyElement is text up to the first closing brace that another object or the array's end follows.
+func likelyElement(text []byte) []byte {
+	const mostBraces = 16
+	rest, found := text, bytes.HasPrefix(text, []byte{'{'})
+	for i := 0; found && i < mostBraces; i++ {
+		_, rest, found = bytes.Cut(rest, []byte{'}'})
+		if next := bytes.TrimLeft(rest, ", \n"); len(next) > 0 && (next[0] == '{' || next[0] == ']') {
+			return text[:len(text)-len(rest)]
+		}
+	}
+	return nil
 }
 
 func (r *Reader) end() (Record, error) {

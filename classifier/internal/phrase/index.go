@@ -39,7 +39,7 @@ type Index struct {
 func NewIndex(factKeys, nameLeads []string) *Index {
 	return &Index{
 		nameLeads:  nameLeads,
-		trie:       trie{nodes: make([]node, 1<<10)},
+		trie:       newTrie(1 << 10),
 		factKeys:   factKeys,
 		sets:       map[string]choice{},
 		commonness: []float32{shapeNumber: 1000, shapeVariable: 1, shapeUnexpanded: 1},

@@ -127,7 +127,9 @@ func (s *Scan) follow(path uint64, from, at int32) {
 		if hash == 0 {
 			return
 		}
-		hash = extend(path, hash)
+		if hash = extend(path, hash); !s.ix.trie.mayHave(hash) {
+			continue
+		}
 		node := s.ix.trie.find(hash)
 		if node.phrase != noPhrase {
 			s.hits = append(s.hits, hit{node.phrase, from, at + 1})

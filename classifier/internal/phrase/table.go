@@ -8,6 +8,20 @@ import "slices"
 type trie struct {
 	nodes []node // the length is a power of two, and at most half are used
 	used  int
+	// filter has eight bits for each node. It settles most misses, and is small enough to stay in the cache.
+	filter []uint8
+}
+
+func newTrie(size int) trie { return trie{nodes: make([]node, size), filter: make([]uint8, size)} }
+
+func (t *trie) filterBit(hash uint64) (bits *uint8, bit uint8) {
+	return &t.filter[hash>>32&uint64(len(t.filter)-1)], 1 << (hash >> 61)
+}
+
+// mayHave is false only for a hash that was never inserted.
+func (t *trie) mayHave(hash uint64) bool {
+	bits, bit := t.filterBit(hash)
+	return *bits&bit != 0
 }
 
 type node struct {
@@ -29,10 +43,10 @@ func (t *trie) find(hash uint64) *node {
 func (t *trie) insert(hash uint64) *node {
 	if 2*t.used >= len(t.nodes) {
 		old := t.nodes
-		t.nodes = make([]node, 2*len(old))
+		*t = newTrie(2 * len(old))
 		for _, n := range old {
 			if n.hash != 0 {
-				*t.find(n.hash) = n
+				*t.insert(n.hash) = n
 			}
 		}
 	}
@@ -40,6 +54,8 @@ func (t *trie) insert(hash uint64) *node {
 	if n.hash == 0 {
 		n.hash = hash
 		t.used++
+		bits, bit := t.filterBit(hash)
+		*bits |= bit
 	}
 	return n
 }
