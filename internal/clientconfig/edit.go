@@ -80,6 +80,13 @@ func SetCommandLine(command string, args []string) Change {
 	}
 }
 
+// DropEmptyArgs removes a list of arguments that holds none.
+func DropEmptyArgs(e Entry, editor *document.Editor) {
+	if args := editor.Node(e.layout.body.In("args")); args != nil && len(args.Strings()) == 0 {
+		editor.Delete(e.layout.body, "args")
+	}
+}
+
 // SetEnv sets one variable of the server's environment.
 func SetEnv(name, value string) Change {
 	return func(e Entry, editor *document.Editor) {

@@ -177,6 +177,8 @@ func TestInstallPreviewsThenEditsAndUninstallRestores(t *testing.T) {
       "args": ["-stdout", "Opening... "],
       "env": {"SHOP_TOKEN": "`+secret+`"}
     },
+    "bare": {"command": "bare-server"},
+    "idle": {"command": "idle-server", "args": []},
     "docs": {"url": "http://127.0.0.1:9/mcp"}
   }
 }
@@ -215,7 +217,7 @@ func TestInstallPreviewsThenEditsAndUninstallRestores(t *testing.T) {
 		t.Errorf("stderr: %q", result.Stderr)
 	}
 
-	home.Run("wrap", "--uninstall", "shop", "--execute").Want(0)
+	home.Run("wrap", "--uninstall", "shop", "bare", "idle", "--execute").Want(0)
 	if got := read(path); got != original {
 		t.Errorf("after --uninstall:\n%s", got)
 	}

@@ -1,9 +1,11 @@
 package wrap
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -34,6 +36,14 @@ type Plan struct {
 
 	dir    datadir.Dir
 	binary wrapline.Binary
+	// hadNoArgs is what addedArgs will hold.
+	hadNoArgs map[string]bool
+}
+
+// addedArgs notes the entries that got their list of arguments from the
+// wrapper, so that its removal can give the file its old bytes back.
+func addedArgs(dir datadir.Dir) datadir.Record[map[string]bool] {
+	return datadir.Record[map[string]bool]{Path: dir.Private("wrapped.json"), Version: 1}
 }
 
 // Outcome is what becomes of one entry.
@@ -58,9 +68,13 @@ type Edit struct {
 
 // Plan works the edits out.
 func (s Setup) Plan() (*Plan, error) {
-	plan := &Plan{Entries: []Outcome{}, Edits: []*Edit{}, dir: s.Dir}
+	plan := &Plan{Entries: []Outcome{}, Edits: []*Edit{}, dir: s.Dir, hadNoArgs: map[string]bool{}}
+	noted, err := addedArgs(s.Dir).Load()
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(plan.hadNoArgs, noted)
 	if !s.Uninstall {
-		var err error
 		if plan.binary, err = wrapline.Lasting(s.Dir); err != nil {
 			return nil, err
 		}
@@ -107,7 +121,7 @@ func (s Setup) planEntry(plan *Plan, entry clientconfig.Entry) error {
 	}
 	if why := s.whySkip(entry, line); why != "" {
 		outcome.Action, outcome.Note = "skip", why
-	} else if err := plan.change(entry, clientconfig.SetCommandLine(command, args)); err != nil {
+	} else if err := plan.change(entry, command, args); err != nil {
 		return err
 	}
 	plan.Entries = append(plan.Entries, outcome)
@@ -136,7 +150,7 @@ func (s Setup) whySkip(entry clientconfig.Entry, line wrapline.Line) string {
 	return ""
 }
 
-func (p *Plan) change(entry clientconfig.Entry, change clientconfig.Change) (err error) {
+func (p *Plan) change(entry clientconfig.Entry, command string, args []string) (err error) {
 	at := slices.IndexFunc(p.Edits, func(e *Edit) bool { return e.Path == entry.Path })
 	if at < 0 {
 		content, err := os.ReadFile(entry.Path)
@@ -145,7 +159,15 @@ func (p *Plan) change(entry clientconfig.Entry, change clientconfig.Change) (err
 		}
 		at, p.Edits = len(p.Edits), append(p.Edits, &Edit{Path: entry.Path, before: content, after: content})
 	}
-	p.Edits[at].after, err = entry.Edit(p.Edits[at].after, change)
+	edit, name := p.Edits[at], entry.Proxy+"\n"+entry.Name
+	changes := []clientconfig.Change{clientconfig.SetCommandLine(command, args)}
+	if entry.Wrapped == nil {
+		trimmed, _ := entry.Edit(edit.after, clientconfig.DropEmptyArgs) // the edit below fails alike
+		p.hadNoArgs[name] = len(entry.Args) == 0 && bytes.Equal(trimmed, edit.after)
+	} else if p.hadNoArgs[name] {
+		changes = append(changes, clientconfig.DropEmptyArgs)
+	}
+	edit.after, err = entry.Edit(edit.after, changes...)
 	return err
 }
 
@@ -154,6 +176,14 @@ func (p *Plan) Apply(ctx context.Context) error {
 	inUse := slices.ContainsFunc(p.Entries, func(o Outcome) bool { return o.Action == "wrap" })
 	if _, err := os.Stat(p.binary.Path); inUse || err == nil {
 		if err := p.binary.Install(); err != nil {
+			return err
+		}
+	}
+	if inUse {
+		if err := p.dir.Create(); err != nil {
+			return err
+		}
+		if err := addedArgs(p.dir).Save(p.hadNoArgs); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/mcpx-diag/mcpx/emitter"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/probe"
@@ -62,6 +64,7 @@ func Run(ctx context.Context, config Config) error {
 		Proxy: report.common.Proxy, DataDir: string(config.Dir), Logger: slog.New(slog.NewTextHandler(config.Stderr, nil)),
 		// The client's other servers share the proxy's name, and would go stale with this one.
 		NoHeartbeat: true,
+		NATSOptions: []nats.Option{nats.ReconnectErrHandler(func(*nats.Conn, error) { signal(s.worked) })},
 	})
 	report.emit = events.Emit
 	defer func() { _ = events.Close() }() // it has logged what it had to drop

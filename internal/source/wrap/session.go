@@ -52,7 +52,7 @@ type session struct {
 	log tail
 	// wake tells the supervisor to look at the state below again.
 	wake chan struct{}
-	// worked is signalled for each line of the server's.
+	// worked is signalled for each line of the server's, and each vain look for the service.
 	worked chan struct{}
 
 	mu      sync.Mutex
