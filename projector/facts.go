@@ -104,7 +104,11 @@ func (f *facts) pack(p *packer) {
 		packInt(p, &d.Time)
 		packText(p, &d.Value)
 	}
-	packRare(p, &f.Connection)
+	if p.brief {
+		packText(p, new(string))
+	} else {
+		packRare(p, &f.Connection)
+	}
 	packRare(p, &f.Mute)
 	packRare(p, &f.Healing)
 }

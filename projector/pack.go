@@ -35,6 +35,8 @@ type packer struct {
 	out     []byte
 	in      string
 	broken  bool
+	// brief skips a server's connection, which takes longer to read than all the rest.
+	brief bool
 }
 
 func pack(buffer []byte, fields func(*packer)) []byte {

@@ -20,7 +20,10 @@ const undoneAt = `coalesce((SELECT min(u.time) FROM fixes u INDEXED BY fixes_und
 const askedBy = `coalesce((SELECT q.asker FROM fixes q WHERE q.id = a.id AND q.server = a.server AND q.outcome = '' ORDER BY q.seq LIMIT 1), a.asker)`
 
 func (r *reading) attempts(f Filter) clause {
-	from := r.scopeOf(f).narrow(clause{"attempts a WHERE time >= ?", []any{instantOf(f.Since)}})
+	from := r.scopeOf(f).narrow(clause{sql: "attempts a WHERE 1"})
+	if !f.Since.IsZero() {
+		from = from.and("time >= ?", instantOf(f.Since))
+	}
 	if f.Code != "" {
 		from = from.and("code GLOB ? AND code != ''", strings.ToUpper(f.Code))
 	}

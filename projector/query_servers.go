@@ -37,9 +37,13 @@ func (r *reading) servers(f Filter) []view.Server {
 	var since instant
 	var packed, failed sql.RawBytes
 	var state fold
+	fields := func(p *packer) {
+		p.brief = f.Brief
+		state.pack(p)
+	}
 	count := 0
 	for range r.selecting("s.proxy, s.name, t.since, t.fold, "+failure, from).each(&name.Proxy, &name.Server, &since, &packed, &failed) {
-		r.fail(unpack(packed, state.pack))
+		r.fail(unpack(packed, fields))
 		now := state.condition(r.classes)
 		server := &view.Server{
 			Proxy: name.Proxy, Server: name.Server, Status: now.status, Code: now.code, Since: since.time(),

@@ -65,9 +65,10 @@ CREATE TABLE fixes (
 );
 CREATE INDEX fixes_by_id ON fixes (id, server);
 CREATE INDEX fixes_by_server ON fixes (server, time);
+CREATE INDEX fixes_by_time ON fixes (time, id);
 CREATE INDEX fixes_undone ON fixes (undo_of) WHERE undo_of != '';
 CREATE VIEW attempts AS SELECT * FROM fixes f WHERE NOT EXISTS (
-    SELECT 1 FROM fixes g WHERE g.id = f.id AND g.server = f.server
+    SELECT 1 FROM fixes g WHERE g.id = f.id AND g.server = f.server AND g.seq != f.seq
     AND (g.outcome != '', g.time, g.body, g.seq) > (f.outcome != '', f.time, f.body, f.seq)
 );
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
@@ -16,6 +15,7 @@ func init() {
 }
 
 func printFixes(r *request) error {
+	footer := forFooter(r, r.reader.FixerRates, 0)
 	fixes, cut, err := fetch(r, r.reader.Fixes)
 	if err != nil {
 		return err
@@ -38,11 +38,10 @@ func printFixes(r *request) error {
 		l.Add(r.when(fix.Time), fix.ID, fix.Proxy, fix.Server, rows[i].notes(wordIf(fix.UndoOf != "", "undo")), fix.Asker, fix.FixerKey, fix.Mode,
 			outcomeOf(fix), held(fix), r.brief(detailOf(fix)), string(fix.Code), fix.UndoOf)
 	}
-	if err := r.print(l); err != nil || r.format != render.Table {
+	if err := r.print(l); err != nil {
 		return err
 	}
-	r.filter.Limit = 0
-	rates, err := r.reader.FixerRates(r.ctx, r.filter)
+	rates, err := footer()
 	if err != nil || len(rates) == 0 {
 		return err
 	}

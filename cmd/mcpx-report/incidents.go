@@ -3,7 +3,6 @@ package main
 import (
 	"strings"
 
-	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
@@ -18,6 +17,7 @@ func init() {
 }
 
 func printIncidents(r *request) error {
+	common := forFooter(r, r.reader.Outages, widestCauses)
 	incidents, cut, err := fetch(r, r.reader.Incidents)
 	if err != nil {
 		return err
@@ -34,10 +34,10 @@ func printIncidents(r *request) error {
 		l.Add(r.when(in.Start), r.when(in.End), r.seconds(in.DurationSeconds), in.Proxy, in.Server, notes,
 			number(in.Failures), strings.Join(codes, " "), in.FixerKey, in.FixID)
 	}
-	if err := r.print(l); err != nil || r.format != render.Table {
+	if err := r.print(l); err != nil {
 		return err
 	}
-	return r.printCommonCauses()
+	return r.printCommonCauses(common)
 }
 
 func printAvailability(r *request) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,7 +41,10 @@ var reports []report
 
 func register(r report) { reports = append(reports, r) }
 
-func main() { os.Exit(cli.Run(newRoot())) }
+func main() {
+	debug.SetGCPercent(400) // nearly all that a report allocates lives until it exits
+	os.Exit(cli.Run(newRoot()))
+}
 
 type options struct {
 	cli.Globals

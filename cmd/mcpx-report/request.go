@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/datadir"
@@ -49,6 +50,21 @@ func fetch[T any](r *request, query func(context.Context, view.Filter) ([]T, err
 	return rows, cut, err
 }
 
+// forFooter starts the query for what ends a table, so that it runs beside the
+// table's own. The other formats have no footer, and get no rows.
+func forFooter[T any](r *request, query func(context.Context, view.Filter) ([]T, error), limit int) (wait func() ([]T, error)) {
+	f, wanted := r.filter, r.format == render.Table
+	f.Limit = limit
+	wait = sync.OnceValues(func() ([]T, error) {
+		if !wanted {
+			return nil, nil
+		}
+		return query(r.ctx, f)
+	})
+	go func() { _, _ = wait() }()
+	return wait
+}
+
 // listing is a report's rows in each format.
 type listing struct {
 	// what names the rows, in the plural.
@@ -74,7 +90,7 @@ func (r *request) print(l listing) error {
 		r.note("These are the first %d %s; --limit 0 shows all.", len(l.Cells), l.what)
 	}
 	if len(l.Cells) == 0 {
-		return r.explainEmpty(l.what)
+		r.explainEmpty(l.what)
 	}
 	return nil
 }
@@ -98,14 +114,10 @@ func (l listing) forTable() render.Rows {
 }
 
 // explainEmpty says why there is nothing to show, and what would change that.
-func (r *request) explainEmpty(what string) error {
-	totals, err := r.reader.Totals(r.ctx)
-	if err != nil {
-		return err
-	}
+func (r *request) explainEmpty(what string) {
 	f := r.filter
 	switch f.Limit, f.Brief = 0, false; {
-	case totals.Position == 0:
+	case r.isBlank():
 		r.note("%s", r.nothingRecorded())
 	case f.Server != "" && !r.knows(view.Filter{Proxy: f.Proxy, Server: f.Server}):
 		r.note("Nothing to show: %v", view.UnknownServer(r.ctx, r.reader, f.Proxy, f.Server))
@@ -116,7 +128,14 @@ func (r *request) explainEmpty(what string) error {
 	default:
 		r.note("No %s are on record.", what)
 	}
-	return nil
+}
+
+func (r *request) isBlank() bool {
+	if events, err := r.reader.Events(r.ctx, view.Filter{Limit: 1}); err != nil || len(events) > 0 {
+		return false // spares the totals, which go through every server
+	}
+	totals, err := r.reader.Totals(r.ctx)
+	return err == nil && totals.Position == 0
 }
 
 // noteSpool keeps a report from passing for up to date while events wait to be taken in.

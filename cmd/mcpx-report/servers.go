@@ -15,6 +15,7 @@ func init() { register(serversReport) }
 
 func printServers(r *request) error {
 	r.filter.Brief = r.format == render.Table
+	common := forFooter(r, r.reader.Outages, widestCauses)
 	servers, cut, err := fetch(r, r.reader.Servers)
 	if err != nil {
 		return err
@@ -24,7 +25,7 @@ func printServers(r *request) error {
 	if err := r.print(l); err != nil || r.format != render.Table || len(servers) == 0 {
 		return err
 	}
-	if err := r.printCommonCauses(); err != nil {
+	if err := r.printCommonCauses(common); err != nil {
 		return err
 	}
 	// The worst come first, so on a terminal they may have scrolled out of sight.
@@ -68,11 +69,11 @@ func serverNotes(s view.Server) string {
 	return flagsOf(s).notes(wordIf(s.Flapping, "flapping"), healing)
 }
 
-// printCommonCauses ends a table with the widest outages.
-func (r *request) printCommonCauses() error {
-	f := r.filter
-	f.Limit = 5
-	outages, err := r.reader.Outages(r.ctx, f)
+// widestCauses is the number of outages that end a table.
+const widestCauses = 5
+
+func (r *request) printCommonCauses(wait func() ([]view.Outage, error)) error {
+	outages, err := wait()
 	if err != nil || len(outages) == 0 {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -103,6 +104,18 @@ func TestNoFormatLetsTextSteerTheTerminal(t *testing.T) {
 		if format == JSON && (json.Unmarshal(whole.Bytes(), &back) != nil || back != hostile) {
 			t.Errorf("JSON reads back as %q", back)
 		}
+	}
+}
+
+func TestALongListIsTheSameJSONWithOneRowALine(t *testing.T) {
+	rows := slices.Repeat([]string{"<a>\u009b\n"}, longTable+1)
+	var out bytes.Buffer
+	var read []string
+	if err := errors.Join(WriteJSON(&out, rows), json.Unmarshal(out.Bytes(), &read)); err != nil || !slices.Equal(read, rows) {
+		t.Fatalf("%v: %s", err, &out)
+	}
+	if lines := strings.Count(out.String(), "\n"); lines != len(rows)+2 || strings.Contains(out.String(), "\u009b") {
+		t.Errorf("%d lines: %q", lines, &out)
 	}
 }
 

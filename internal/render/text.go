@@ -31,7 +31,12 @@ func Text(s string) string {
 var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
 
 // Line is Text on one line, so that s cannot pose as a line of ours.
-func Line(s string) string { return lineBreaks.Replace(Text(s)) }
+func Line(s string) string {
+	if isPrintableASCII(s) {
+		return s
+	}
+	return lineBreaks.Replace(Text(s))
+}
 
 func isPrintableASCII(s string) bool {
 	for i := range len(s) {

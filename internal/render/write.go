@@ -1,11 +1,13 @@
 package render
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
+	"reflect"
 	"regexp"
 	"strings"
 	"unicode"
@@ -39,22 +41,47 @@ func Write(w io.Writer, format Format, rows Rows, value any) error {
 	return WriteTable(w, rows)
 }
 
-// WriteJSON prints value as indented JSON that cannot steer a terminal.
-func WriteJSON(w io.Writer, value any) error { return writeJSON(w, value, "  ") }
+// WriteJSON prints value as indented JSON that cannot steer a terminal. A long
+// list has one row a line, since indenting costs twice as much as encoding.
+func WriteJSON(w io.Writer, value any) error {
+	list := reflect.ValueOf(value)
+	if list.Kind() != reflect.Slice || list.Len() <= longTable {
+		return writeJSON(w, value, "  ")
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	var row bytes.Buffer
+	encoder := newEncoder(&row, "")
+	lead := "[\n  "
+	for i := range list.Len() {
+		row.Reset()
+		if err := encoder.Encode(list.Index(i).Addr().Interface()); err != nil {
+			return err
+		}
+		_, _ = out.WriteString(lead) // Flush reports a failed write.
+		_, _ = out.Write(escapeControls(row.Bytes()[:row.Len()-1]))
+		lead = ",\n  "
+	}
+	_, _ = out.WriteString("\n]\n")
+	return out.Flush()
+}
 
 // WriteJSONLine is WriteJSON on one line.
 func WriteJSONLine(w io.Writer, value any) error { return writeJSON(w, value, "") }
 
 func writeJSON(w io.Writer, value any, indent string) error {
 	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
+	if err := newEncoder(&encoded, indent).Encode(value); err != nil {
 		return err
 	}
 	_, err := w.Write(escapeControls(encoded.Bytes()))
 	return err
+}
+
+func newEncoder(w io.Writer, indent string) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	return encoder
 }
 
 // escapeControls escapes what JSON allows in a string and terminals act on.

@@ -29,7 +29,7 @@ type Filter struct {
 	Connections bool
 	// Flagged keeps at least the servers that are stale or muted, and may keep others.
 	Flagged bool
-	// Brief lets Servers leave out all of the active failure but its code and cause.
+	// Brief lets Servers leave out the connection, and all of the active failure but its code and cause.
 	Brief bool
 	// ID picks one fix.
 	ID string

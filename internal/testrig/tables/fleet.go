@@ -72,13 +72,22 @@ func Message(e schema.Event) bus.Outgoing {
 // Seed puts the fleet's events into the log. projector.Rebuild makes a database of them.
 func Seed(ctx context.Context, b *bus.Bus, f Fleet) error {
 	var waiting []bus.Outgoing
+	flush := func() (err error) {
+		// A busy machine can stall the log for longer than PublishAll waits. A repeat counts once.
+		for range 5 {
+			if err = b.PublishAll(ctx, waiting); !bus.Transient(err) {
+				break
+			}
+		}
+		return err
+	}
 	for e := range f.All() {
-		if waiting = append(waiting, Message(e)); len(waiting) == 4096 {
-			if err := b.PublishAll(ctx, waiting); err != nil {
+		if waiting = append(waiting, Message(e)); len(waiting) == 1024 {
+			if err := flush(); err != nil {
 				return err
 			}
 			waiting = waiting[:0]
 		}
 	}
-	return b.PublishAll(ctx, waiting)
+	return flush()
 }

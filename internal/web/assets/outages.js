@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { moment, number } from "./format.js";
 import { ago, codeLink, prose, serverLink } from "./parts.js";
 
-export const membersShown = 4;
+export const membersShown = 3;
 
 /** @param {Outage[]} outages @param {Child} [after] */
 export function outageCards(outages, after) {
