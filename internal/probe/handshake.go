@@ -21,6 +21,8 @@ const (
 // The official TypeScript SDK still takes the last, a draft.
 var legacyVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"}
 
+func isHandshake(method string) bool { return method == "initialize" || method == "server/discover" }
+
 type implementation struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`

@@ -51,7 +51,7 @@ func (t Target) explainRefusal(ctx context.Context, own *url.URL, f *Failure) {
 	defer discovery.client.CloseIdleConnections()
 	found, code := discovery.run(ctx, challengeParameter(f.header, "resource_metadata"))
 	if f.Hints.OAuth, f.Event.Code = found, code; found == nil {
-		f.Event.Message = "the credentials are missing or refused, and the server offers no OAuth sign-in: " + f.Event.Message
+		f.Event.Message = "the credentials are missing or refused, and nothing points to an OAuth sign-in: " + f.Event.Message
 		return
 	}
 	found.Issuer, found.Problem = t.excerpt([]byte(found.Issuer)), t.excerpt([]byte(found.Problem))

@@ -146,7 +146,7 @@ func (r remote) unreachable(ctx context.Context, to *url.URL, method string, err
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		failure.Event.Code, failure.Event.Message = connReset, shown(to)+" closed the connection without an answer"
 	} else if errors.Is(err, bufio.ErrTooLong) {
-		return tooLarge(cmp.Or(method, http.MethodGet))
+		return r.target.tooLarge(cmp.Or(method, "initialize"))
 	} else if _, said, garbled := strings.Cut(err.Error(), "malformed HTTP"); garbled { // net/http has no type for it
 		failure.Event.Code, failure.Event.Message = notMCP, "the program at "+to.Host+noHTTP+": it sent the "+r.target.excerpt([]byte(said))
 	}

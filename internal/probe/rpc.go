@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"sync"
 )
 
@@ -53,8 +54,9 @@ func (m message) answers(request message) bool {
 	return m.isReply() && (sameID(m.ID, request.ID) || anonymous && m.Error != nil)
 }
 
+// sameID also takes our number back as a string, or as the 1.0 that some encoders make of it.
 func sameID(a, b json.RawMessage) bool {
-	return a != nil && bytes.Equal(bytes.Trim(a, `"`), b)
+	return a != nil && bytes.Equal(bytes.TrimSuffix(bytes.Trim(a, `"`), []byte(".0")), b)
 }
 
 func (m message) encode() []byte {
@@ -149,8 +151,13 @@ func (t Target) abandoned(ctx context.Context, method string) *Failure {
 	return failure
 }
 
-func tooLarge(method string) *Failure {
-	return pinf(limitExceeded, "the answer to %s is larger than %d MiB", method, maxMessage>>20)
+// tooLarge is a matter of limits only after the handshake, whose answer is always small.
+func (t Target) tooLarge(method string) *Failure {
+	failure := t.invalidReply(method, fmt.Sprintf("is larger than %d MiB", maxMessage>>20))
+	if !isHandshake(method) {
+		failure.Event.Code = limitExceeded
+	}
+	return failure
 }
 
 func (e *rpcError) code() int {

@@ -139,7 +139,7 @@ func (t Target) describe(e *rpcError) string {
 // invalidReply is the failure for an answer that is there, and wrong.
 func (t Target) invalidReply(method, problem string) *Failure {
 	failure := pinf("MCPX_PROTOCOL_RESPONSE_INVALID", "the answer to %s %s", method, problem)
-	if method == "initialize" || method == "server/discover" {
+	if isHandshake(method) {
 		failure.Event.Code = notMCP
 		if t.Transport == Stdio {
 			failure.Event.Code = "MCPX_STDIO_HANDSHAKE_INVALID"

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +19,7 @@ const (
 	settle = 500 * time.Millisecond
 	// lastChance is the wait for server/discover after initialize has timed out.
 	lastChance = 200 * time.Millisecond
+	outboxSize = 256
 )
 
 // stdioConn is a child process.
@@ -38,7 +38,7 @@ type stdioConn struct {
 	stderrDone chan struct{}
 	// suspicions explain why a reply will not come, unless it comes all the same.
 	suspicions chan func(method string) *Failure
-	writing    sync.Mutex
+	outbox     chan message
 	installing atomic.Bool
 }
 
@@ -80,7 +80,7 @@ func (t Target) spawn() (*stdioConn, *Failure) {
 	}
 	c := &stdioConn{
 		target: t, path: cmd.Path, stdoutDone: make(chan struct{}), stderrDone: make(chan struct{}),
-		suspicions: make(chan func(string) *Failure, 1),
+		suspicions: make(chan func(string) *Failure, 1), outbox: make(chan message, outboxSize),
 	}
 	c.stdout.conn = c
 	var err error
@@ -107,6 +107,7 @@ func (c *stdioConn) start(cmd *exec.Cmd) error {
 	if c.tree, err = proctree.Start(cmd); err != nil {
 		return err
 	}
+	go c.write()
 	go func() {
 		defer close(c.stdoutDone)
 		_, _ = io.Copy(&c.stdout, stdout)
@@ -143,13 +144,33 @@ func (c *stdioConn) hints() Hints {
 	return Hints{Path: c.path, Noise: c.stdout.firstNoise(), Installing: c.installing.Load()}
 }
 
-// send ignores errors: a server that does not take its input has ended or
-// hangs, and waiting for the reply tells which.
-func (c *stdioConn) send(m message) {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	_ = c.stdin.SetWriteDeadline(time.Now().Add(c.target.Timeout))
-	_, _ = c.stdin.Write(append(m.encode(), '\n'))
+// write empties the outbox, so that a server which does not take its input
+// holds up nobody. It ignores errors: waiting for the reply tells an end from a hang.
+func (c *stdioConn) write() {
+	for {
+		select {
+		case m := <-c.outbox:
+			_, _ = c.stdin.Write(append(m.encode(), '\n'))
+		case <-c.tree.Done():
+			return
+		}
+	}
+}
+
+func (c *stdioConn) send(ctx context.Context, m message) {
+	select {
+	case c.outbox <- m:
+	case <-ctx.Done():
+	case <-c.tree.Done():
+	}
+}
+
+// answer replies to the server's own request, unless it has stopped reading.
+func (c *stdioConn) answer(request message) {
+	select {
+	case c.outbox <- replyTo(request):
+	default:
+	}
 }
 
 func (c *stdioConn) suspect(explain func(method string) *Failure) {
@@ -161,12 +182,12 @@ func (c *stdioConn) suspect(explain func(method string) *Failure) {
 
 func (c *stdioConn) exchange(ctx context.Context, m message) (message, *Failure) {
 	if !m.isRequest() {
-		c.send(m)
+		c.send(ctx, m)
 		return message{}, nil
 	}
 	replies, forget := c.expect(m)
 	defer forget()
-	c.send(m)
+	c.send(ctx, m)
 	var explain func(method string) *Failure
 	select {
 	case reply := <-replies:

@@ -139,7 +139,8 @@ func TestFaultsThatShowAtOnce(t *testing.T) {
 		"no JSON-RPC":                 {answering(`{"id":1,"status":"up"}` + "\n"), "STDIO_HANDSHAKE_INVALID", "no JSON-RPC 2.0"},
 		"an empty result":             {answering(`{"jsonrpc":"2.0","id":1,"result":{}}` + "\n"), "STDIO_HANDSHAKE_INVALID", "protocolVersion"},
 		"UTF-16":                      {shell(`read request; printf '{\0"\0j\0s\0o\0n\0r\0p\0c\0"\0\n\0'; cat >/dev/null`), "STDIO_HANDSHAKE_INVALID", "UTF-16"},
-		"a reply without end":         {shell(`printf '{'; exec cat /dev/zero`), "PROTOCOL_LIMIT_EXCEEDED", "32 MiB"},
+		"a reply without end":         {shell(`printf '{'; exec cat /dev/zero`), "STDIO_HANDSHAKE_INVALID", "32 MiB"},
+		"a list without end":          {shell(`read a; echo "$0"; read b; read c; printf '{'; exec cat /dev/zero`, strings.Replace(initialized, "{}", `{"tools":{}}`, 1)), "PROTOCOL_LIMIT_EXCEEDED", "32 MiB"},
 		"an echo":                     {probe.Target{Command: "cat"}, "STDIO_HANDSHAKE_INVALID", "echoes"},
 		"an unknown version":          {fake(t, "-version", "1999-01-01"), "PROTOCOL_VERSION_MISMATCH", "1999-01-01"},
 		"an error":                    {fake(t, "-refuse", "initialize"), "", "initialize failed: MCP error -32603"},
@@ -186,6 +187,20 @@ func TestAnExitIsReportedAsFactsWithoutSecrets(t *testing.T) {
 	if event.Code != "" || event.ExitCode == nil || *event.ExitCode != 3 || event.Stderr != "login with [REDACTED] failed" {
 		t.Errorf("got %+v", event)
 	}
+}
+
+func TestOfBinaryOutputOnlyTheTextIsKept(t *testing.T) {
+	result := run(t, shell(`printf '\0\1\2\3x: no\n\377\4the disk is on fire\n' >&2; exit 1`))
+	if want := "(binary data)\nthe disk is on fire"; result.Event.Stderr != want {
+		t.Errorf("got %q, want %q", result.Event.Stderr, want)
+	}
+}
+
+func TestAServerThatAsksAndNeverReadsIsStillHeard(t *testing.T) {
+	// The answers to its pings are more than a pipe holds.
+	target := shell(`read request; yes "$0" | head -n 5000; echo "$1"; exec sleep 600`,
+		`{"jsonrpc":"2.0","id":"p","method":"ping"}`, `{"jsonrpc":"2.0","id":1.0,"error":{"code":1,"message":"heard"}}`)
+	wantFailure(t, run(t, target), "", "heard")
 }
 
 func TestNoiseThatTheHandshakeSurvives(t *testing.T) {

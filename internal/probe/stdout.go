@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 const stdoutNoise = "MCPX_STDIO_STDOUT_NOISE"
@@ -31,34 +32,29 @@ type stdoutReader struct {
 }
 
 func (r *stdoutReader) Write(chunk []byte) (int, error) {
-	var requests []message
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	for piece := range bytes.Lines(chunk) {
 		r.partial = append(r.partial, piece...)
 		switch {
 		case piece[len(piece)-1] == '\n':
-			requests = append(requests, r.take(bytes.TrimRight(r.partial, "\r\n"))...)
+			r.take(bytes.TrimRight(r.partial, "\r\n"))
 			r.partial = r.partial[:0]
 		case len(r.partial) > maxMessage:
 			isJSON := r.partial[0] == '{'
 			r.partial = nil
 			r.conn.suspect(func(method string) *Failure {
 				if isJSON {
-					return tooLarge(method)
+					return r.conn.target.tooLarge(method)
 				}
 				return pinf(stdoutNoise, "the server wrote over %d MiB to stdout without a line end, and no answer to %s", maxMessage>>20, method)
 			})
 		}
 	}
-	r.mu.Unlock()
-	for _, request := range requests {
-		r.conn.send(replyTo(request))
-	}
 	return len(chunk), nil
 }
 
-// take handles one line, and returns the server's own requests in it.
-func (r *stdoutReader) take(line []byte) (requests []message) {
+func (r *stdoutReader) take(line []byte) {
 	messages := decode(line)
 	if messages == nil && len(bytes.TrimSpace(line)) > 0 {
 		r.takeNoise(line)
@@ -68,12 +64,11 @@ func (r *stdoutReader) take(line []byte) (requests []message) {
 		case m.Method == "initialize":
 			r.invalid("is the request itself: the command only echoes its input")
 		case m.isRequest():
-			requests = append(requests, m)
+			r.conn.answer(m)
 		case m.isReply() && !r.conn.deliver(m):
 			r.strayJSON = slices.Clone(line)
 		}
 	}
-	return requests
 }
 
 func (r *stdoutReader) takeNoise(line []byte) {
@@ -241,5 +236,22 @@ func (t *tail) Write(chunk []byte) (int, error) {
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if isBinary(t.kept) {
+		return strings.TrimSpace("(binary data)\n" + textIn(t.kept))
+	}
 	return strings.ToValidUTF8(string(bytes.TrimSpace(t.kept)), "\uFFFD")
+}
+
+// textIn keeps the lines of data that are too long to be text by chance.
+func textIn(data []byte) string {
+	const shortest = 12
+	var text strings.Builder
+	for line := range bytes.Lines(data) {
+		// A runtime may start its last words in the middle of a line.
+		last := line[bytes.LastIndexFunc(line, func(r rune) bool { return r == utf8.RuneError || r < '\t' })+1:]
+		if len(last) >= shortest {
+			text.Write(last)
+		}
+	}
+	return strings.ToValidUTF8(text.String(), "")
 }

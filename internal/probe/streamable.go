@@ -69,7 +69,7 @@ func (c *streamableConn) exchange(ctx context.Context, m message) (message, *Fai
 	problem := "is JSON, but no MCP reply: "
 	switch {
 	case len(body) > maxMessage:
-		return message{}, tooLarge(m.Method)
+		return message{}, c.target.tooLarge(m.Method)
 	case len(body) == 0:
 		return message{}, c.target.invalidReply(m.Method, "is empty (HTTP "+strconv.Itoa(response.StatusCode)+")")
 	case !json.Valid(body):
