@@ -72,7 +72,8 @@ func guessClient(path string, content []byte) (*client, error) {
 			}
 		}
 		// Of two that accept a bare URL, the one that tries both transports raises no false alarm.
-		if best == nil || objections < fewest || objections == fewest && best.dialect.bareURL != "" && !best.dialect.fallsBack && c.dialect.fallsBack && hasBareURL(doc.Root.Get(c.serversKey)) {
+		safer := best != nil && !best.dialect.fallsBack && c.dialect.fallsBack && hasBareURL(doc.Root.Get(c.serversKey))
+		if best == nil || objections < fewest || objections == fewest && safer {
 			best, fewest = c, objections
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig/document"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -70,7 +71,7 @@ func (f File) Mend(content []byte, entry Entry, code schema.Code) (edited []byte
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", findings[next], err)
 		}
-		content, mended = edited, append(mended, findings[next].Text)
+		content, mended = edited, append(mended, strings.TrimSuffix(findings[next].Text, refusesAll))
 	}
 	return nil, nil, fmt.Errorf("%s has too many mistakes to correct", f.Path)
 }

@@ -15,7 +15,7 @@ var attempts = []struct{ client, name, script, want string }{
 	{"claude-code", "stderr on a good start, and a normal end", codeStart + "!Server stderr: ERROR no cache\nSuccessfully connected (transport: stdio) in 9ms\nSending SIGINT to MCP server process\nSTDIO connection closed after 3s (with errors)", "ok"},
 	{"claude-code", "a failure that is logged twice", codeStart + "!Server stderr: " + missingModule + "\nConnection failed after 9ms (-32000): Connection closed\n!Connection failed (-32000): Connection closed", "RUNTIME_MODULE_MISSING"},
 	{"claude-code", "no such command", codeStart + "Connection failed after 2ms, 2ms of it awake (ENOENT): spawn srv ENOENT", "STDIO_SPAWN_ENOENT"},
-	{"claude-code", "a time-out after the clean-up", codeStart + "Sending SIGINT to MCP server process\nConnection failed after 30001ms: MCP server \"s\" connection timed out after 30000ms", "STDIO_HANDSHAKE_TIMEOUT"},
+	{"claude-code", "a time-out after the clean-up", codeStart + "Sending SIGINT to MCP server process\nConnection failed after 30001ms (CONNECT_TIMEOUT): MCP server \"s\" connection timed out after 30000ms", "STDIO_HANDSHAKE_TIMEOUT"},
 	{"claude-code", "a refused header", "Initializing HTTP transport to https://example.com\n" + codeStart + "HTTP Connection failed after 4ms: Error POSTing to endpoint\n!Server rejected the configured Authorization header (HTTP 401).", "HTTP_401"},
 	{"claude-code", "a cached need to sign in", "Skipping connection (cached needs-auth)", "OAUTH_LOGIN_REQUIRED"},
 	{"claude-code", "a failed tool call", codeWorks + "\nCalling MCP tool: get\n!no such page\nTool 'get' failed after 0s: no such page", "ok"},

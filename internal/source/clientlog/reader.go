@@ -184,8 +184,11 @@ func (r *Reader) visit(f *format, log logFile, w *watch, final bool, moved map[s
 	complete := final || w.heldFor >= heldRounds || time.Since(info.ModTime()).Abs() > quiet
 	found, err := r.advance(f, log, w, info.ModTime(), complete, moved)
 	if err == nil {
-		w.info = info
-	} else if !w.failed && r.Problem != nil && !errors.Is(err, fs.ErrNotExist) {
+		if w.info = info; complete && w.tail != nil && w.tail.offset > 0 && !w.tail.understood {
+			err = fmt.Errorf("no line of %s is in a form that mcpx knows", log.path)
+		}
+	}
+	if err != nil && !w.failed && r.Problem != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.Problem(err)
 	}
 	w.failed = err != nil

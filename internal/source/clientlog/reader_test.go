@@ -155,3 +155,18 @@ func TestOnlyLinesWrittenWhileFollowingAreNews(t *testing.T) {
 		t.Errorf("got %+v", events)
 	}
 }
+
+func TestALogInAnUnknownFormIsReportedOnce(t *testing.T) {
+	m := newMachine(t)
+	m.add(logs["cursor"], m.lines("cursor", cursorWorks))
+	reader := m.reader()
+	var problems []error
+	reader.Problem = func(err error) { problems = append(problems, err) }
+	for range 2 {
+		m.add(logs["vscode"], "10:00 | INFO | Discovered 2 tools\n")
+		m.collect(reader.Read)
+	}
+	if len(problems) != 1 || !strings.Contains(problems[0].Error(), logs["vscode"]) {
+		t.Errorf("got %v", problems)
+	}
+}

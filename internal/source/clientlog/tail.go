@@ -22,6 +22,8 @@ type tail struct {
 	// offset is just past the last whole line.
 	offset int64
 	found  []verdict
+	// understood is true once a line had the client's own form.
+	understood bool
 }
 
 func newTail(f *format, file logFile) *tail {
@@ -61,6 +63,7 @@ func (t *tail) isWhole(last []byte, modified time.Time) bool {
 
 func (t *tail) take(text string) {
 	l, ok := t.decode(text)
+	t.understood = t.understood || ok && l.stamp != ""
 	if !ok || l.text == "" || t.file.others[l.server] {
 		return
 	}
