@@ -7,7 +7,7 @@ import (
 )
 
 // clean undoes what terminals and logs do to a program's words: colour codes,
-// JSON escapes, and boxes that wrap a sentence over several lines.
+// JSON escapes, boxes that wrap a sentence over several lines, and joined lines.
 func clean(text string) string {
 	if strings.IndexByte(text, '\\') >= 0 {
 		text = unescape(text)
@@ -21,7 +21,7 @@ func clean(text string) string {
 	if strings.IndexByte(text, 0) >= 0 { // UTF-16 read as bytes, as wsl.exe's output often is
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
-	return text
+	return unjoin(text)
 }
 
 // unescape reads JSON and Python string escapes, and leaves Windows paths alone.

@@ -7,6 +7,8 @@ const (
 	relayMark = "[server stderr]"
 	// desktopTail ends most lines of Claude Desktop's logs.
 	desktopTail = " { metadata: undefined }"
+	// cursorLead stands before any error in Cursor's logs, and is followed by no command.
+	cursorLead = "Client error for command "
 )
 
 // appendWithoutPrefixes appends text with each line's log prefix taken off: its
@@ -14,12 +16,16 @@ const (
 // is no memory error, nor is the time 10:00:00.401 a status.
 func appendWithoutPrefixes(out *strings.Builder, text string) {
 	for line := range strings.Lines(text) {
-		if line[0]-'0' >= 10 && line[0] != '[' {
+		if line[0]-'0' >= 10 && line[0] != '[' && !strings.HasPrefix(line, cursorLead) {
 			out.WriteString(line)
 			continue
 		}
 		level, rest := cutClientPrefix(cutTime(line))
 		out.WriteString(level)
+		if said, found := strings.CutPrefix(rest, cursorLead); found {
+			out.WriteString("Client error: ")
+			rest = said
+		}
 		out.WriteString(strings.Replace(rest, desktopTail, "", 1))
 	}
 }

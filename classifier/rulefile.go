@@ -34,6 +34,7 @@ type rule struct {
 	low                  bool
 	matches              []phrase.Pattern
 	with, unless, except []phrase.Pattern
+	doubts               []phrase.Pattern
 	tests                []valueTest
 	causes               []template
 	fixes                []fixTemplate
@@ -178,6 +179,8 @@ func (p *parser) readLine(key, value string) error {
 		return p.addPattern(&r.unless, value)
 	case "except":
 		return p.addPattern(&r.except, value)
+	case "doubt":
+		return p.addPattern(&r.doubts, value)
 	case "where":
 		return p.addTest(value)
 	case "cause":
@@ -191,7 +194,7 @@ func (p *parser) readLine(key, value string) error {
 	case "example", "miss":
 		return p.addExample(value, key == "example")
 	}
-	return fmt.Errorf("unknown key %q; use code, weight, confidence, covers, match, with, unless, except, where, cause, fix, example or miss", key)
+	return fmt.Errorf("unknown key %q; use code, weight, confidence, covers, match, with, unless, except, doubt, where, cause, fix, example or miss", key)
 }
 
 func (p *parser) startRule(name string) error {

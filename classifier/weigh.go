@@ -16,8 +16,6 @@ const (
 	asideWeight = 25
 	// asideGuessWeight is the same for a rule of low confidence: less than any symptom.
 	asideGuessWeight = 6
-	// closeCall is how near in weight another cause must come to put a verdict in doubt.
-	closeCall = 0
 )
 
 // factKeys are the fields of an event that patterns can test.
@@ -153,31 +151,6 @@ func (t *trial) weigh(m *phrase.Match) finding {
 		f.weight = min(f.weight, asideWeight)
 	}
 	return f
-}
-
-// doubts reports whether the evidence for a finding is weak or contested.
-func (t *trial) doubts(f finding) bool {
-	// A warning that is all there is says what it says; among other lines it is a guess.
-	if f.rule.low || f.aside && !f.rule.entry.Symptom && (t.event.Stderr != "" || t.messageLines > 1) {
-		return true
-	}
-	if f.rule.harmless || f.Fact && !f.rule.entry.Symptom {
-		return false
-	}
-	for i := range t.matches {
-		m := &t.matches[i]
-		r := t.set.rules[m.Tag]
-		if r.weight < f.weight-closeCall && !f.rule.entry.Symptom {
-			break
-		}
-		// A symptom says that nothing shows the cause, which an error of no known kind in stderr belies.
-		unexplained := f.rule.entry.Symptom && r.entry.Code == schema.UnknownUnclassified && !m.Fact && m.Line >= t.messageLines && m.Line != f.Line
-		rival := !r.harmless && !r.entry.Symptom && r.entry.Code != f.rule.entry.Code && r.weight >= f.weight-closeCall && f.weight > asideWeight
-		if (unexplained || rival) && !t.excuses.cover(m.Line, r.weight, t.messageLines) && t.holds(m) && !t.weigh(m).aside {
-			return true
-		}
-	}
-	return false
 }
 
 // holds reports whether the conditions of a match's rule are met.

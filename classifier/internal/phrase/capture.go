@@ -46,6 +46,15 @@ func (s *Scan) Around(m *Match, limit int) string {
 	return cut
 }
 
+// Overlap reports whether two matches share a stretch of the text.
+func (s *Scan) Overlap(a, b *Match) bool {
+	end := func(m *Match) int32 {
+		seq, spans := s.parts(m)
+		return spans[len(seq.steps)-1].to
+	}
+	return a.start < end(b) && b.start < end(a)
+}
+
 // Capture is the text that the match took for a name, without its quotes.
 // ok is false if the pattern that matched has no such capture.
 func (s *Scan) Capture(m *Match, name string) (value string, ok bool) {

@@ -133,11 +133,10 @@ func (s *Scan) matchLeft(steps []step, i int) bool {
 	return false
 }
 
-// reaches reports whether words[end:start] fit in a gap. Words that follow
-// each other directly may be on two lines, since terminals wrap long messages.
+// reaches reports whether words[end:start] fit in a gap.
 func (s *Scan) reaches(end, start, gap int32) bool {
 	if end == start && gap <= shortGap {
-		return true
+		return s.adjoins(start)
 	}
 	before, after := &s.words[end-1], &s.words[start]
 	return gap != 0 && before.line == after.line && after.piece-before.piece <= gap+1 && start-end <= maxGapWords

@@ -134,10 +134,21 @@ func (s *Scan) follow(path uint64, from, at int32) {
 		if node.phrase != noPhrase {
 			s.hits = append(s.hits, hit{node.phrase, from, at + 1})
 		}
-		if node.continues && int(at+1) < len(s.words) {
+		if node.continues && int(at+1) < len(s.words) && s.adjoins(at+1) {
 			s.follow(hash, from, at+1)
 		}
 	}
+}
+
+// adjoins reports whether a word goes on from the one before it. It may do so
+// on a new line, since terminals wrap long messages, unless that line starts
+// with a [tag] or with "Error:".
+func (s *Scan) adjoins(at int32) bool {
+	w := &s.words[at]
+	if w.line == s.words[at-1].line {
+		return true
+	}
+	return int(at) < s.textWords && s.text[w.start-1] != '[' && !strings.HasPrefix(s.text[w.start:], "Error:")
 }
 
 func (s *Scan) findShapes(at int32) {

@@ -1,0 +1,82 @@
+package classifier
+
+import (
+	"slices"
+
+	"github.com/mcpx-diag/mcpx/classifier/internal/phrase"
+	"github.com/mcpx-diag/mcpx/schema"
+)
+
+// closeCall is how near in weight another cause must come to put a verdict in doubt.
+const closeCall = 10
+
+// maxRivals is how many rivals are looked into, which keeps the time linear.
+const maxRivals = 16
+
+// doubts reports whether the evidence for a finding is weak or contested.
+func (t *trial) doubts(f finding) bool {
+	switch {
+	case f.rule.low || slices.ContainsFunc(f.rule.doubts, t.scan.Has):
+		return true
+	case f.rule.harmless || f.rule.weight >= defaultWeight:
+		return false
+	case f.rule.entry.Symptom:
+		return t.leavesUnexplained(f) || f.weight > asideWeight && t.hasRival(f)
+	case f.aside:
+		// A warning that is all there is says what it says; among other lines it is a guess.
+		return t.event.Stderr != "" || t.messageLines > 1
+	}
+	return !f.Fact && t.hasRival(f)
+}
+
+// hasRival is true if other words name another cause of about the same weight.
+// A rule that reads the same words is only a less specific reading of them.
+func (t *trial) hasRival(f finding) bool {
+	rivals := 0
+	for i := range t.matches {
+		m := &t.matches[i]
+		r := t.set.rules[m.Tag]
+		if r.weight < f.weight-closeCall || rivals == maxRivals {
+			break
+		}
+		if r.harmless || r.entry.Symptom || r.entry.Code == f.rule.entry.Code || t.scan.Overlap(m, f.Match) {
+			continue
+		}
+		if rivals++; !t.rereadAs(m, f.rule.entry.Code) && t.stands(m) {
+			return true
+		}
+	}
+	return false
+}
+
+// rereadAs reports whether a rule for code matches the same words as m.
+func (t *trial) rereadAs(m *phrase.Match, code schema.Code) bool {
+	for i := range t.matches {
+		if other := &t.matches[i]; t.set.rules[other.Tag].entry.Code == code && t.scan.Overlap(m, other) {
+			return true
+		}
+	}
+	return false
+}
+
+// leavesUnexplained is true if an error of no known kind stands beside a
+// symptom, which claims that nothing shows the cause.
+func (t *trial) leavesUnexplained(f finding) bool {
+	for i := range t.matches {
+		m := &t.matches[i]
+		r := t.set.rules[m.Tag]
+		if r.harmless || m.Fact {
+			continue
+		}
+		unknown := r.entry.Code == schema.UnknownUnclassified && m.Line >= t.messageLines && m.Line != f.Line
+		if (unknown || !r.entry.Symptom && !t.scan.Overlap(m, f.Match)) && t.stands(m) {
+			return true
+		}
+	}
+	return false
+}
+
+// stands is true for a match that holds, and is neither excused nor an aside.
+func (t *trial) stands(m *phrase.Match) bool {
+	return !t.excuses.cover(m.Line, t.set.rules[m.Tag].weight, t.messageLines) && t.holds(m) && !t.weigh(m).aside
+}

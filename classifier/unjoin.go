@@ -1,0 +1,56 @@
+package classifier
+
+import "strings"
+
+// lineStarts begin a line wherever they stand, unless a colon introduces them.
+var lineStarts = []string{"npm warn ", "npm WARN ", "npm error ", "npm ERR! ", "npm notice ", "Traceback (most", "MCP error -32000"}
+
+// unjoin restores the line breaks that some clients replace with spaces, so
+// that a notice at the start of the output does not excuse the error at its end.
+func unjoin(text string) string {
+	var out []byte
+	for at := 2; at < len(text); at++ {
+		if !opensLine[text[at]] || text[at-1] != ' ' || strings.IndexByte(": ]\n", text[at-2]) >= 0 || !startsLine(text[at:]) {
+			continue
+		}
+		if out == nil {
+			out = []byte(text)
+		}
+		out[at-1] = '\n'
+	}
+	if out == nil {
+		return text
+	}
+	return string(out)
+}
+
+// opensLine holds the bytes for which startsLine is worth asking.
+var opensLine = func() (first [256]bool) {
+	first['2'] = true
+	for _, start := range lineStarts {
+		first[start[0]] = true
+	}
+	return first
+}()
+
+func startsLine(text string) bool {
+	if text[0] == '2' {
+		return startsLogLine(text)
+	}
+	for _, start := range lineStarts {
+		if strings.HasPrefix(text, start) {
+			return true
+		}
+	}
+	return false
+}
+
+// startsLogLine is true for a date and time that a logger's name or level
+// follows. A time within a sentence ("expired at 2026-01-05 10:00:00 and") is none.
+func startsLogLine(text string) bool {
+	if len(text) < len("2026-01-05 10:00:00 -") || text[4] != '-' || text[7] != '-' {
+		return false
+	}
+	rest := strings.TrimLeft(cutTime(text), " ")
+	return len(rest) < len(text) && rest != "" && (strings.IndexByte("-[|", rest[0]) >= 0 || len(rest) > 3 && rest[:4] == strings.ToUpper(rest[:4]) && isLetter(rest[3]))
+}
