@@ -7,16 +7,19 @@ import (
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
-// closeCall is how near in weight another cause must come to put a verdict in doubt.
-const closeCall = 10
-
-// maxRivals is how many rivals are looked into, which keeps the time linear.
-const maxRivals = 16
+const (
+	// closeCall is how near in weight another cause must come to put a verdict in doubt.
+	closeCall = 10
+	// explainingWeight starts the causes that explain others, and so expect them.
+	explainingWeight = 70
+	// maxRivals is how many rivals are looked into, which keeps the time linear.
+	maxRivals = 16
+)
 
 // doubts reports whether the evidence for a finding is weak or contested.
 func (t *trial) doubts(f finding) bool {
 	switch {
-	case f.rule.low || slices.ContainsFunc(f.rule.doubts, t.scan.Has):
+	case f.rule.low || f.weight == lastResortWeight || slices.ContainsFunc(f.rule.doubts, t.scan.Has):
 		return true
 	case f.rule.harmless || f.rule.weight >= defaultWeight:
 		return false
@@ -26,7 +29,7 @@ func (t *trial) doubts(f finding) bool {
 		// A warning that is all there is says what it says; among other lines it is a guess.
 		return t.event.Stderr != "" || t.messageLines > 1
 	}
-	return !f.Fact && t.hasRival(f)
+	return !f.Fact && f.weight < explainingWeight && t.hasRival(f)
 }
 
 // hasRival is true if other words name another cause of about the same weight.
@@ -65,7 +68,7 @@ func (t *trial) leavesUnexplained(f finding) bool {
 	for i := range t.matches {
 		m := &t.matches[i]
 		r := t.set.rules[m.Tag]
-		if r.harmless || m.Fact {
+		if r.harmless || m.Fact || r.weight == lastResortWeight {
 			continue
 		}
 		unknown := r.entry.Code == schema.UnknownUnclassified && m.Line >= t.messageLines && m.Line != f.Line

@@ -241,8 +241,8 @@ func (r *rule) setCode(value string) error {
 }
 
 func (r *rule) setWeight(value string) (err error) {
-	if r.weight, err = strconv.Atoi(value); err != nil || r.weight < 1 || r.weight > maxWeight {
-		return fmt.Errorf("the weight must be a number from 1 to %d", maxWeight)
+	if r.weight, err = strconv.Atoi(value); err != nil || r.weight < 0 || r.weight > maxWeight {
+		return fmt.Errorf("the weight must be a number from 0 to %d", maxWeight)
 	}
 	return nil
 }

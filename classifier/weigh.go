@@ -16,6 +16,8 @@ const (
 	asideWeight = 25
 	// asideGuessWeight is the same for a rule of low confidence: less than any symptom.
 	asideGuessWeight = 6
+	// lastResortWeight marks a rule that counts only where the verdict would be "unclassified".
+	lastResortWeight = 0
 )
 
 // factKeys are the fields of an event that patterns can test.
@@ -113,7 +115,7 @@ func (t *trial) decide() (best finding, found bool) {
 	for i := range t.matches {
 		m := &t.matches[i]
 		r := t.set.rules[m.Tag]
-		if found && r.weight <= best.weight {
+		if found && r.weight <= best.weight || r.weight == lastResortWeight {
 			break
 		}
 		if !r.harmless && t.excuses.cover(m.Line, r.weight, t.messageLines) || !t.holds(m) {
@@ -125,10 +127,26 @@ func (t *trial) decide() (best finding, found bool) {
 			best, found = f, true
 		}
 	}
-	if found {
-		return best, true
+	if !found && t.excuses.explainMessage(t.messageLines) {
+		return t.excuses.first, true
 	}
-	return t.excuses.first, t.excuses.explainMessage(t.messageLines)
+	if !found || best.rule.entry.Code == schema.UnknownUnclassified && best.weight < defaultWeight {
+		if topic, ok := t.lastResort(); ok {
+			return topic, true
+		}
+	}
+	return best, found
+}
+
+// lastResort gives the topic of a failure whose cause no rule knows.
+func (t *trial) lastResort() (finding, bool) {
+	for i := range t.matches {
+		m := &t.matches[i]
+		if t.set.rules[m.Tag].weight == lastResortWeight && !t.set.rules[m.Tag].harmless && t.stands(m) {
+			return t.weigh(m), true
+		}
+	}
+	return finding{}, false
 }
 
 func (t *trial) excuse(m *phrase.Match) {
