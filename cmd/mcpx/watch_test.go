@@ -86,9 +86,17 @@ func TestAWebhookIsDeliveredAfterACrash(t *testing.T) {
 	service := home.Serve("--slack-webhook", receiver.URL+"/private-path")
 	emitPinned(home, "search", "MCPX_HTTP_401")
 	testrig.Eventually(t, "the failure in the log", func() bool { return strings.Contains(service.Stderr(), "503 Service") })
+	lagIs := func(service *testrig.Service, lag string) bool {
+		_, metrics := service.Request(http.MethodGet, "/metrics", "")
+		return strings.Contains(metrics, `mcpx_stage_lag_messages{stage="notifier"} `+lag+"\n")
+	}
+	if !lagIs(service, "1") {
+		t.Error("the metrics do not show the change that waits")
+	}
 	service.Kill()
 	up.Store(true)
-	home.Serve("--slack-webhook", receiver.URL+"/private-path")
+	restarted := home.Serve("--slack-webhook", receiver.URL+"/private-path")
+	testrig.Eventually(t, "the lag to end", func() bool { return lagIs(restarted, "0") })
 	if body := testrig.Receive(t, "the notification", bodies); !strings.Contains(body, "Failing: search") || strings.Contains(service.Stderr(), "private-path") {
 		t.Errorf("got %s, and the log says %s", body, service.Stderr())
 	}

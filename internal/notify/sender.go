@@ -51,15 +51,9 @@ func (s *Sender) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	noted, found, err := s.Bus.Last(ctx, bus.ControlStream, s.placeSubject())
+	stored, err := s.storedPlace(ctx)
 	if err != nil {
 		return err
-	}
-	var stored place
-	if found {
-		if err := bus.Decode(noted.Data, &stored); err != nil {
-			return fmt.Errorf("the place of %s: %w", s.Webhook, err)
-		}
 	}
 	switch {
 	case stored.ID != stream.ID:
@@ -68,6 +62,26 @@ func (s *Sender) Start(ctx context.Context) error {
 		s.place = stored
 	}
 	return nil
+}
+
+func (s *Sender) storedPlace(ctx context.Context) (stored place, err error) {
+	noted, found, err := s.Bus.Last(ctx, bus.ControlStream, s.placeSubject())
+	if err != nil || !found {
+		return stored, err
+	}
+	if err := bus.Decode(noted.Data, &stored); err != nil {
+		return stored, fmt.Errorf("the place of %s: %w", s.Webhook, err)
+	}
+	return stored, nil
+}
+
+// Lag counts the changes in stream that the webhook is not done with, whichever process delivers them.
+func (s *Sender) Lag(ctx context.Context, stream bus.StreamInfo) (uint64, error) {
+	stored, err := s.storedPlace(ctx)
+	if err != nil || stored.ID != stream.ID {
+		return 0, err
+	}
+	return min(stream.Messages, stream.LastSeq-min(stored.Seq, stream.LastSeq)), nil
 }
 
 func (s *Sender) note(ctx context.Context, reached place) error {

@@ -80,6 +80,9 @@ func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
 		if name == bus.EventStream && health.DatabaseBytes > 0 { // a classifier's folder has none
 			health.Lag[StageProjector] = min(info.Messages, info.LastSeq-min(position, info.LastSeq))
 		}
+		if name == bus.StateStream {
+			problems = append(problems, p.measureWebhooks(ctx, info, health.Lag))
+		}
 		for _, consumer := range bus.StageConsumers[name] {
 			progress, err := p.Bus.Progress(ctx, name, consumer)
 			if err == nil {

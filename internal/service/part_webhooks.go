@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/notify"
 )
 
@@ -26,6 +27,7 @@ func startWebhooks(ctx context.Context, s *Service) (task, error) {
 			senders = append(senders, sender)
 		}
 	}
+	s.webhooks.Store(&senders)
 	if len(s.Config.Webhooks) > 0 && s.Config.WebhookSecret == "" {
 		s.Log.Warn("webhooks are not signed; set MCPX_WEBHOOK_SECRET")
 	}
@@ -37,4 +39,20 @@ func startWebhooks(ctx context.Context, s *Service) (task, error) {
 		running.Wait()
 		return nil
 	}, nil
+}
+
+// measureWebhooks gives the notifier the lag of its slowest webhook, if it has any.
+func (p *Pipeline) measureWebhooks(ctx context.Context, changes bus.StreamInfo, lags map[string]uint64) error {
+	senders := p.webhooks.Load()
+	if senders == nil {
+		return nil
+	}
+	for _, sender := range *senders {
+		lag, err := sender.Lag(ctx, changes)
+		if err != nil {
+			return err
+		}
+		lags[StageNotifier] = max(lags[StageNotifier], lag)
+	}
+	return nil
 }

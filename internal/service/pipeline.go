@@ -10,12 +10,14 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
+	"github.com/mcpx-diag/mcpx/internal/notify"
 	"github.com/mcpx-diag/mcpx/internal/settings"
 	"github.com/mcpx-diag/mcpx/projector"
 )
@@ -32,6 +34,7 @@ type Pipeline struct {
 	Healing bool
 
 	problems    sync.Map // part's name → problem
+	webhooks    atomic.Pointer[[]*notify.Sender]
 	beforeClose func()
 	closers     []func()
 	closeOnce   sync.Once
