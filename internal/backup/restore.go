@@ -77,11 +77,14 @@ func Restore(ctx context.Context, file string, target Target) (aside string, err
 // verify reads every entry, which checks its CRC.
 func verify(archive *zip.Reader, file string) (contents manifest, err error) {
 	content, err := fs.ReadFile(archive, manifestName)
-	if err != nil || json.Unmarshal(content, &contents) != nil {
-		return contents, fmt.Errorf("%s is no backup of mcpx: it has no readable %s", file, manifestName)
+	if err == nil {
+		err = json.Unmarshal(content, &contents) // it reads the version also if other fields have changed their form
 	}
 	if contents.V > format {
 		return contents, datadir.NewerFormat(file, contents.V, format)
+	}
+	if err != nil {
+		return contents, fmt.Errorf("%s is no backup of mcpx: it has no readable %s", file, manifestName)
 	}
 	for _, stream := range streamOrder {
 		if contents.Streams[stream].Config == nil {

@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/pflag"
@@ -55,11 +57,13 @@ func Apply(flags *pflag.FlagSet, file string, required bool) error {
 func applyFile(flags *pflag.FlagSet, file string, content []byte) error {
 	var values map[string]any
 	if err := toml.Unmarshal(content, &values); err != nil {
+		reason := strings.TrimPrefix(err.Error(), "toml: ")
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
 			file = fmt.Sprintf("%s:%d:%d", file, line, column)
+			reason = cmp.Or(pastedCharacter(content, line, column), reason)
 		}
-		return fmt.Errorf("%s: %s; the file is TOML, with lines such as http = \"127.0.0.1:8722\"", file, strings.TrimPrefix(err.Error(), "toml: "))
+		return fmt.Errorf("%s: %s; the file is TOML, with lines such as http = \"127.0.0.1:8722\"", file, reason)
 	}
 	if version, isNumber := values["version"].(int64); version > fileVersion {
 		return datadir.NewerFormat(file, int(version), fileVersion)
@@ -74,6 +78,18 @@ func applyFile(flags *pflag.FlagSet, file string, content []byte) error {
 		}
 	}
 	return nil
+}
+
+// pastedCharacter names a curly quote or a no-break space, of which the parser shows only the first byte.
+func pastedCharacter(content []byte, line, column int) string {
+	lines := strings.Split(string(content), "\n")
+	if line < 1 || line > len(lines) || column < 1 || column > len(lines[line-1]) {
+		return ""
+	}
+	if found, size := utf8.DecodeRuneInString(lines[line-1][column-1:]); size > 1 {
+		return fmt.Sprintf("%#U cannot stand here; type a plain space or quote", found)
+	}
+	return ""
 }
 
 func applyKey(flags *pflag.FlagSet, key string, value any, folder, source string) error {

@@ -73,6 +73,8 @@ func TestAnErrorNamesItsLineAndTheWayOut(t *testing.T) {
 	for line, want := range map[string]string{
 		"own_nmae = 'x'":   ":2: own_nmae: there is no such setting; there are age,",
 		"[serve]\non=true": ":2: serve: the file has no [sections]",
+		"own_name = “x”":   ":2:12: U+201C '“' cannot stand here",
+		"on =\u00a0true":   "U+00A0",
 		"own_name: x":      "the file is TOML",
 		"own_name = ['x']": ":2: own_name: it takes one value",
 		"kinds = [['x']]":  ":2: kinds: it takes plain values",
