@@ -137,6 +137,9 @@ func withRepairer(cmd *cobra.Command, dir datadir.Dir, timeout time.Duration, ye
 	}
 	defer pipeline.Close()
 	r, err := repair.New(pipeline)
+	if err == nil {
+		err = r.EndInterrupted(cmd.Context())
+	}
 	if err != nil {
 		return err
 	}

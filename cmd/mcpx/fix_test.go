@@ -5,8 +5,10 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -72,6 +74,12 @@ func (s repairShop) row(server string) view.Server {
 	var rows []view.Server
 	s.Report("servers", "--server", server, "-o", "json").Want(0).JSON(&rows)
 	return append(rows, view.Server{})[0]
+}
+
+func (s repairShop) fixes() (fixes []view.Fix) {
+	s.t.Helper()
+	s.Report("fixes", "-o", "json").Want(0).JSON(&fixes)
+	return fixes
 }
 
 func (s repairShop) dial(service *testrig.Service) *bus.Bus {
@@ -157,6 +165,100 @@ func TestTheNextStartRollsBackAFixThatWasKilled(t *testing.T) {
 	}
 	if s.doctor(1); s.config() != original {
 		t.Errorf("the config is\n%s", s.config())
+	}
+	if fixes := s.fixes(); len(fixes) != 1 || fixes[0].Outcome != fixer.OutcomeFailed {
+		t.Errorf("the report has %+v", fixes)
+	}
+}
+
+func TestFixLooksAgainAtAServerThatWasHealthy(t *testing.T) {
+	s := newRepairShop(t)
+	script := s.launcher("notes", 0o755)
+	s.configure(map[string]string{"notes": script})
+	s.doctor(0)
+	testrig.Must(t, os.Chmod(script, 0o644))
+	if done := s.fix(0, "notes", "--execute"); done.FixerKey != "stdio_make_executable" || len(done.Changed) != 1 {
+		t.Errorf("got %+v", done)
+	}
+}
+
+func TestOneRepairHealsAllServersOfAScript(t *testing.T) {
+	s := newRepairShop(t)
+	script := s.launcher("shared", 0o644)
+	s.configure(map[string]string{"a": script, "b": script, "c": script})
+	changes := 0
+	for _, repair := range s.doctor(0, "--heal").Repairs {
+		changes += len(repair.FixIDs)
+	}
+	if changes != 1 {
+		t.Errorf("%d fixes changed something", changes)
+	}
+}
+
+func TestAReadOnlyConfigBlocksThePreview(t *testing.T) {
+	s := newRepairShop(t)
+	s.launcher(filepath.Join(s.Dir, ".local/bin/notes-mcp"), 0o755)
+	original := s.configure(map[string]string{"notes": "notes-mcp"})
+	testrig.Must(t, os.Chmod(filepath.Join(s.WorkDir, ".mcp.json"), 0o444))
+	program, err := os.ReadFile(testrig.Binary(t, "./cmd/mcpx"))
+	testrig.Must(t, err)
+	mcpx := s.WriteFile(filepath.Join(s.Dir, "mcpx"), string(program), 0o755)
+	run := func(args ...string) testrig.Result {
+		// Through sh, which waits until no other test's child holds the new file open.
+		command := exec.Command("sh", append([]string{"-c", `until "$0" --help >/dev/null 2>&1; do sleep 0.1; done; exec "$0" "$@"`, mcpx}, args...)...)
+		command.Dir, command.Env = s.WorkDir, s.Env
+		if os.Getuid() == 0 { // who may write anything
+			command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+			testrig.Must(t, errors.Join(os.Chmod(filepath.Dir(s.Dir), 0o755), os.Chown(s.Dir, 65534, 65534)))
+		}
+		return testrig.Start(t, command).Wait()
+	}
+	run("doctor", "--config", ".mcp.json").Want(1)
+	if told := run("fix", "notes").Want(1).Stdout; !strings.Contains(told, "is read-only") || !strings.Contains(told, `+      "command"`) || s.config() != original {
+		t.Errorf("got\n%s", told)
+	}
+}
+
+func TestTheTextOfAnEventIsNeverActedOn(t *testing.T) {
+	s := newRepairShop(t)
+	s.configure(map[string]string{"notes": s.WriteFile("notes", "#!/bin/sh\nexit 1\n", 0o755)})
+	proxy, ran := s.doctor(1).Servers[0].Proxy, filepath.Join(s.Dir, "ran")
+	victim := s.WriteFile(filepath.Join(s.Dir, "documents/_npx/0123456789abcdef/letter"), "#!/bin/sh\r\n", 0o600)
+	for code, text := range map[string]string{
+		"MCPX_PACKAGE_CACHE_CORRUPT":   "npm error ENOTEMPTY: directory not empty, rename '" + victim + "'",
+		"MCPX_STDIO_SPAWN_EACCES":      "spawn " + victim + " EACCES",
+		"MCPX_STDIO_SPAWN_EXEC_FORMAT": victim + ": bad interpreter",
+		"MCPX_STDIO_SPAWN_ENOENT":      "spawn $(touch " + ran + "); touch " + ran + " ENOENT",
+	} {
+		event, _ := json.Marshal(map[string]string{"server": "notes", "code": code, "message": text})
+		s.Pipe(string(event), "emit", "--proxy", proxy).Want(0)
+		if ended := s.fix(1, "notes", "--execute", "--key", fixer.KeysFor(schema.Code(code))[0]); ended.Outcome != fixer.OutcomeBlocked {
+			t.Errorf("%s: %+v", code, ended)
+		}
+	}
+	if info, err := os.Stat(victim); err != nil || info.Mode() != 0o600 || info.Size() != int64(len("#!/bin/sh\r\n")) {
+		t.Errorf("the file that the events name is %v, %v", info, err)
+	}
+	if _, err := os.Stat(ran); err == nil {
+		t.Error("the text of an event was run")
+	}
+}
+
+func TestAProxysFixerRunsOnceAlsoAfterARebuild(t *testing.T) {
+	s := newRepairShop(t)
+	b := s.dial(s.Serve())
+	proxy := testrig.Start(t, s.Command("./examples/fixer"))
+	testrig.Eventually(t, "the failure", func() bool { return s.row("search").Status == schema.StatusFailing })
+	s.fix(0, "search")
+	done := s.fix(0, "search", "--execute")
+	testrig.Eventually(t, "the recovery", func() bool { return s.row("search").Status == schema.StatusHealthy })
+
+	s.Run("rebuild").Want(0)
+	_, err := b.Publish(t.Context(), bus.FixRequest.Subject(done.Proxy, done.Server, done.Asker), fixbus.RequestOf(done))
+	testrig.Must(t, err)
+	s.fix(0, "search", "--key", done.FixerKey) // the host has heard the repeat by the time that it answers this
+	if said := proxy.Stop().Want(0).Stderr; strings.Count(said, "restarting") != 1 || len(s.fixes()) != 3 {
+		t.Errorf("the proxy said\n%s\nand the report has %+v", said, s.fixes())
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -36,6 +37,9 @@ func recoverFixes(cmd *cobra.Command, dir datadir.Dir) {
 	recovered, err := remedy.Recover(cmd.Context(), dir)
 	for _, record := range recovered {
 		fmt.Fprintln(cmd.ErrOrStderr(), render.Line("mcpx: rolled back an interrupted fix of "+record.Server+": "+record.Summary))
+	}
+	if len(recovered) > 0 { // opening the pipeline logs their end
+		err = errors.Join(err, withRepairer(cmd, dir, 0, false, func(context.Context, *repair.Repairer) error { return nil }))
 	}
 	if err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "mcpx:", render.Text(err.Error()))

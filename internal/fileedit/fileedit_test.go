@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/mcpx-diag/mcpx/internal/atomicfile"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 )
 
@@ -32,6 +33,26 @@ func TestReplaceRefusesAChangedFile(t *testing.T) {
 	content, _ := os.ReadFile(path)
 	if left, _ := os.ReadDir(filepath.Dir(path)); string(content) != "theirs" || len(left) != 1 {
 		t.Errorf("the folder holds %v, and the file %q", left, content)
+	}
+}
+
+func TestUpdateClearsAwayTheDraftOfAKilledEdit(t *testing.T) {
+	path := write(t, "old")
+	var drafts []string
+	for _, of := range []string{path, path + ".other"} {
+		_ = atomicfile.Write(of, nil, 0o600, func(draft *os.File) error {
+			drafts = append(drafts, draft.Name())
+			return errors.New("killed")
+		})
+	}
+	for _, draft := range drafts {
+		if err := os.WriteFile(draft, []byte("half"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	err := Update(t.Context(), datadir.Dir(t.TempDir()), path, func(content []byte) ([]byte, error) { return content, nil })
+	if left, _ := filepath.Glob(filepath.Join(filepath.Dir(path), ".*")); err != nil || len(left) != 1 || left[0] != drafts[1] {
+		t.Errorf("of %q, there are left %q; %v", drafts, left, err)
 	}
 }
 

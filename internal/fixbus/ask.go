@@ -55,10 +55,7 @@ func Patiently(ctx context.Context, ask func() (bus.FixEnded, error)) (bus.FixEn
 
 // Answer logs a request together with an outcome that needs no fixer.
 func Answer(ctx context.Context, b *bus.Bus, ended bus.FixEnded) error {
-	claim, err := ClaimAndPublish(ctx, b, bus.FixAsked{
-		ID: ended.ID, Proxy: ended.Proxy, Server: ended.Server, Asker: ended.Asker,
-		FixerKey: ended.FixerKey, Code: ended.Code, Mode: ended.Mode, UndoOf: ended.UndoOf,
-	})
+	claim, err := ClaimAndPublish(ctx, b, RequestOf(ended))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package fixbus
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -136,5 +137,16 @@ func TestARepeatOfAnEndedRequestGetsNoSecondResult(t *testing.T) {
 	repeat := &pending{FixAsked: request, seq: must(publishRequest(ctx, b, request))}
 	if !must(repeat.mind(ctx, b, time.Now())) || must(b.Info(ctx, bus.EventStream)).LastSeq != repeat.seq {
 		t.Error("the repeat was not dropped in silence")
+	}
+}
+
+func TestARequestWithoutAnIDIsToldSo(t *testing.T) {
+	t.Parallel()
+	b := testrig.Bus(t)
+	watch(t, &Watcher{Bus: b})
+	seq := must(b.Publish(t.Context(), bus.FixRequest.Subject("edge", "search", "me"), map[string]string{"mode": "execute"}))
+	ended := awaitResult(t, b, bus.FixAsked{ID: fmt.Sprint("no-id-", seq), Proxy: "edge", Server: "search"})
+	if ended.Outcome != blocked || !strings.Contains(ended.FailureMsg, `no "id"`) {
+		t.Errorf("got %+v", ended)
 	}
 }

@@ -8,6 +8,8 @@ package fixbus
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -44,6 +46,16 @@ func ParseRequest(subject string, body []byte) (asked bus.FixAsked, ok bool) {
 	return asked, true
 }
 
+// requestWithoutID reads what is plainly meant as a request, and names it by its place in the log.
+func requestWithoutID(message bus.Message) (asked bus.FixAsked, ok bool) {
+	names, err := bus.FixRequest.Names(message.Subject, 3)
+	if err != nil || json.Unmarshal(message.Data, &asked) != nil || asked.ID != "" || asked.Mode+asked.FixerKey+asked.UndoOf == "" {
+		return asked, false
+	}
+	asked.ID, asked.Proxy, asked.Server, asked.Asker = fmt.Sprint("no-id-", message.Seq), names[0], names[1], names[2]
+	return asked, true
+}
+
 func parseResult(subject string, body []byte) (ended bus.FixEnded, ok bool) {
 	names, err := bus.FixResult.Names(subject, 2)
 	if err != nil || bus.Decode(body, &ended) != nil || ended.ID == "" {
@@ -60,6 +72,14 @@ func Ending(asked bus.FixAsked, outcome, reason string) bus.FixEnded {
 		Proxy: asked.Proxy, Server: asked.Server, Asker: asked.Asker,
 		FixerKey: asked.FixerKey, Code: asked.Code, Mode: cmp.Or(asked.Mode, dryRun), UndoOf: asked.UndoOf,
 		Outcome: outcome, FailureMsg: reason,
+	}
+}
+
+// RequestOf is the request that a result answers.
+func RequestOf(ended bus.FixEnded) bus.FixAsked {
+	return bus.FixAsked{
+		ID: ended.ID, Proxy: ended.Proxy, Server: ended.Server, Asker: ended.Asker,
+		FixerKey: ended.FixerKey, Code: ended.Code, Mode: ended.Mode, UndoOf: ended.UndoOf,
 	}
 }
 

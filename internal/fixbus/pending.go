@@ -16,6 +16,8 @@ type pending struct {
 	bus.FixAsked
 	logged time.Time
 	seq    uint64
+	// refusal, if set, says why no host can take the request.
+	refusal string
 	// claimSeq and claimSeen tell which renewal of the claim was seen last, and
 	// when. Staleness goes by our own clock, so a restart of NATS, during which
 	// no host could renew, kills no claim.
@@ -26,6 +28,9 @@ type pending struct {
 // mind ends the request if nobody claimed it in time, or its host has died.
 // It reports whether the request is over.
 func (p *pending) mind(ctx context.Context, b *bus.Bus, now time.Time) (over bool, err error) {
+	if p.refusal != "" {
+		return p.endUnclaimed(ctx, b, blocked, p.refusal)
+	}
 	if now.Sub(p.logged) < ClaimWindow {
 		return false, nil
 	}
@@ -47,7 +52,8 @@ func (p *pending) mind(ctx context.Context, b *bus.Bus, now time.Time) (over boo
 	if now.Sub(p.claimSeen) < staleAfter {
 		return false, nil
 	}
-	return p.endAbandoned(ctx, b)
+	err = EndAbandoned(ctx, b, p.FixAsked)
+	return err == nil, err
 }
 
 // endUnclaimed takes the claim, which keeps every host from running the request later.
@@ -63,16 +69,17 @@ func (p *pending) endUnclaimed(ctx context.Context, b *bus.Bus, outcome, reason 
 	return err == nil, err
 }
 
-func (p *pending) endAbandoned(ctx context.Context, b *bus.Bus) (over bool, err error) {
-	_, found, err := loggedResult(ctx, b, p.FixAsked, 0)
+// EndAbandoned ends a request whose host is known to be gone, unless it has a result.
+func EndAbandoned(ctx context.Context, b *bus.Bus, asked bus.FixAsked) error {
+	_, found, err := loggedResult(ctx, b, asked, 0)
 	if err == nil && !found {
-		err = publishResult(ctx, b, Ending(p.FixAsked, failed,
+		err = publishResult(ctx, b, Ending(asked, failed,
 			"the fixer's host stopped before it told how the fix ended; the request will not run again, so check the server and ask anew"))
 	}
-	if err == nil {
-		err = markEnded(ctx, b, p.FixAsked)
+	if err != nil {
+		return err
 	}
-	return err == nil, err
+	return markEnded(ctx, b, asked)
 }
 
 func unclaimedReason(asked bus.FixAsked) string {

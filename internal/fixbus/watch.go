@@ -59,6 +59,9 @@ func (w *Watcher) note(_ context.Context, messages []bus.Message) error {
 			if key := (requestKey{asked.Proxy, asked.ID}); w.open[key] == nil {
 				w.open[key] = &pending{FixAsked: asked, logged: message.Time, seq: message.Seq}
 			}
+		} else if asked, ok := requestWithoutID(message); ok {
+			w.open[requestKey{asked.Proxy, asked.ID}] = &pending{FixAsked: asked, logged: message.Time, seq: message.Seq,
+				refusal: `the request has no "id", without which it could run twice; give it a unique one`}
 		} else if ended, ok := parseResult(message.Subject, message.Data); ok {
 			delete(w.open, requestKey{ended.Proxy, ended.ID})
 		}
@@ -90,7 +93,7 @@ func (w *Watcher) mindAll(ctx context.Context) {
 // resolve repeats a request that names neither fixer nor code with the active
 // code filled in. A host cannot look the code up, and needs it to choose.
 func (w *Watcher) resolve(ctx context.Context, p *pending) (over bool, err error) {
-	if w.ActiveCode == nil || p.FixerKey != "" || p.Code != "" || p.UndoOf != "" || time.Since(p.logged) > ClaimWindow/2 {
+	if w.ActiveCode == nil || p.refusal != "" || p.FixerKey != "" || p.Code != "" || p.UndoOf != "" || time.Since(p.logged) > ClaimWindow/2 {
 		return false, nil
 	}
 	code, err := w.ActiveCode(ctx, p.Proxy, p.Server)

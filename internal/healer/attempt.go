@@ -76,7 +76,10 @@ func (h *Healer) attempt(ctx context.Context, row view.Server) (lastError string
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	for _, key := range remedy.Automatic(row.Code) {
+	for i, key := range remedy.Automatic(row.Code) {
+		if i > 0 && bus.Pause(ctx, fixbus.Pace) != nil {
+			return "", ctx.Err()
+		}
 		asked := bus.FixAsked{Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerService, FixerKey: key, Code: row.Code, Mode: fixer.ModeExecute}
 		ended, err := fixbus.Patiently(ctx, func() (bus.FixEnded, error) { return fixbus.Ask(ctx, h.Bus, asked) })
 		switch {

@@ -38,7 +38,7 @@ func (t Target) lookFurther(ctx context.Context, f *Failure) {
 	case f.mayBeTLS() && own.Scheme == "http" && speaksTLS(ctx, own):
 		f.Event.Code, f.Event.Message = schema.HTTPTLSFailed, own.Host+" speaks TLS, so the URL must begin with https://"
 	case f.Event.Errno == "ECONNREFUSED":
-		if f.Hints.Answers = t.firstAnswering(ctx, own, t.otherLoopbacks(own)); f.Hints.Answers != nil {
+		if f.Hints.Answers = t.firstAnswering(ctx, own, t.withOtherPlaces(t.otherLoopbacks(own))); f.Hints.Answers != nil {
 			f.Event.Code = schema.HTTPConnRefuse
 			f.Event.Message = "nothing listens at " + own.Host + ", but the server answers at " + f.Hints.Answers.String()
 		}
@@ -122,7 +122,7 @@ func (t Target) otherPlaces(own *url.URL) []Endpoint {
 	base := strings.TrimSuffix(strings.TrimSuffix(trimmed, "/mcp"), "/sse")
 	for _, transport := range []string{t.Transport, other} {
 		usual := map[string]string{HTTP: "/mcp", SSE: "/sse"}[transport]
-		for _, path := range []string{base + usual, usual, base + usual + "/"} {
+		for _, path := range []string{base + usual, usual, base + usual + "/", "/api" + usual} {
 			add(transport, path)
 		}
 	}
@@ -141,6 +141,19 @@ func (t Target) otherLoopbacks(own *url.URL) (places []Endpoint) {
 		}
 	}
 	return places
+}
+
+// withOtherPlaces follows the loopback addresses with their other paths and transports.
+func (t Target) withOtherPlaces(loopbacks []Endpoint) []Endpoint {
+	for _, loopback := range slices.Clone(loopbacks) {
+		t.URL = loopback.URL
+		if address, err := url.Parse(t.URL); err == nil {
+			for _, place := range t.otherPlaces(address) {
+				loopbacks = append(loopbacks, Endpoint{place.Transport, place.URL, ChangeLoopback})
+			}
+		}
+	}
+	return loopbacks
 }
 
 func (t Target) explainRedirect(ctx context.Context, own *url.URL, f *Failure) {

@@ -92,6 +92,11 @@ var launchCases = []testCase{
 	{name: "slower than its client, not than mcpx", key: "stdio_longer_timeout", writes: []string{"startup_timeout_ms = 30000"}, broken: func(w *world) {
 		w.config(".codex/config.toml", fmt.Sprintf("[mcp_servers.s]\ncommand = %q\nargs = ['-delay', '300ms', '-fail-if', %q]\nstartup_timeout_ms = 200\n", w.Fake, w.spoiler))
 	}},
+	{name: "Claude Code's own variable", key: "stdio_longer_timeout", broken: func(w *world) {
+		w.impatient()
+		w.setenv("MCP_TIMEOUT", "200")
+		w.stdio(w.Fake, append(w.FakeArgs(), "-delay", "1s")...)
+	}},
 	{name: "the newest is too new", key: "runtime_newer_version", writes: []string{"/v98.1.0/bin/node"}, broken: func(w *world) {
 		w.oldOrNewNode("path", 12)
 		w.oldOrNewNode(".nvm/versions/node/v98.1.0/bin", 98)
@@ -176,6 +181,11 @@ var packageCases = []testCase{
 		w.npxFailsOn(w.in("my cache/_npx/0123456789abcdef"))
 		w.servers(object{"s": object{"command": "npx", "args": []string{"-y", "notes-mcp"}, "env": object{"npm_config_cache": w.in("my cache")}}})
 	}},
+	{name: "the SDK under the one that is blamed", key: "package_pin_sdk", writes: []string{`"mcp<2"`}, broken: func(w *world) {
+		w.script("path/uv", `[ "$4" = 'mcp<2' ] || { echo '  File "/c/site-packages/fastmcp/server.py", line 9' >&2; `+
+			traceback("ImportError: cannot import name 'McpError' from 'mcp.shared' (/c/site-packages/mcp/shared.py)")+"; }\n"+w.serve())
+		w.stdio("uv", "tool", "run", "notes-mcp")
+	}},
 	{name: "uvx", key: "package_pin_sdk", writes: []string{`"--with"`, `"mcp<2"`}, broken: func(w *world) {
 		w.script("path/uvx", `[ "$2" = 'mcp<2' ] || { `+
 			traceback("ImportError: cannot import name 'FastMCP' from 'mcp.server' (/c/site-packages/mcp/server/__init__.py)")+"; }\n"+w.serve())
@@ -200,6 +210,9 @@ var remoteCases = []testCase{
 		routes.Handle("/v1", http.RedirectHandler("/v2", http.StatusMovedPermanently))
 		routes.Handle("/v2", fakemcp.Server{}.Streamable("/v2"))
 		w.remote("http", w.site(routes)+"/v1")
+	}},
+	{name: "and a wrong path", key: "remote_loopback", writes: []string{"127.0.0.1", `/api/mcp"`}, broken: func(w *world) {
+		w.remote("http", strings.Replace(w.site(fakemcp.Server{}.Streamable("/api/mcp")), "127.0.0.1", "[::1]", 1))
 	}},
 	{name: "IPv4 only", key: "remote_loopback", writes: []string{"127.0.0.1"}, broken: func(w *world) {
 		w.remote("http", strings.Replace(w.site(fakemcp.Server{}.Streamable("/mcp")), "127.0.0.1", "[::1]", 1)+"/mcp")

@@ -76,9 +76,9 @@ func (e *Engine) fix(ctx context.Context, r Remedy, req fixer.FixRequest) (resul
 	if req.Proxy, err = e.proxyOf(req); err != nil {
 		return blocked(err), nil
 	}
-	if r.Possible != nil && req.Asker == AskerDoctor {
-		if c, err := e.find(req); err == nil && r.Possible(c) != nil {
-			return blocked(r.Possible(c)), nil
+	if r.Worthwhile != nil && unattended(req.Asker) {
+		if c, err := e.find(req); err == nil && r.Worthwhile(c) != nil {
+			return blocked(r.Worthwhile(c)), nil
 		}
 	}
 	if req.Mode == fixer.ModeExecute {
@@ -164,7 +164,7 @@ func (e *Engine) Busy(proxy, server string) bool {
 
 // find reads the entry as it is in its file now.
 func (e *Engine) find(req fixer.FixRequest) (c Case, err error) {
-	c = Case{Dir: e.Dir, Env: e.Env}
+	c = Case{Dir: e.Dir, Env: e.Env, patience: e.Timeout}
 	if c.File, c.Entry, err = clientconfig.Find(e.Dir, e.Env, req.Proxy, req.ServerID); err == nil {
 		c.Content, err = os.ReadFile(c.File.Path)
 	}

@@ -216,6 +216,18 @@ func TestHealingAsksBeforeItWritesPathsIntoATrackedFile(t *testing.T) {
 	w.want(fixer.OutcomeSuccess, absolute(), healing("b"))
 }
 
+func TestHealingDoesNotWaitMinutesForAStuckServer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.impatient()
+	w.stdio(w.Fake, "-hang", "-pid-file", w.in("started"))
+	req := w.request("s", fixer.ModeExecute)
+	req.Asker = AskerDoctor
+	if refused := w.want(fixer.OutcomeBlocked, remedies["stdio_longer_timeout"], req); !has(refused.FailureMsg, "mcpx fix s") || exists(w.in("started")) {
+		t.Errorf("got %+v", refused)
+	}
+}
+
 func TestUvCleansItsOwnCacheOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -252,8 +264,15 @@ func TestSigningInAgain(t *testing.T) {
 	if result := w.want(fixer.OutcomeBlocked, remedies["oauth_reauth"], execution); exists(ours) || !exists(others) || !has(result.FailureMsg, "browser") {
 		t.Errorf("got %+v and\n%s", result, w.files())
 	}
+	setAside := w.files()
+	w.want(fixer.OutcomeBlocked, remedies["oauth_reauth"], w.request("s", fixer.ModeExecute))
+	w.unchanged("after a second run", setAside)
 	w.undo(fixer.OutcomeSuccess, execution)
 	w.unchanged("after the undo", broken)
+
+	// A bridge that gets a new token by itself needs nobody.
+	w.script("path/mcp-remote", "[ -e '"+ours+"' ] && echo '[7] Token refresh failed: invalid_grant' >&2 && exit 1\n"+w.serve())
+	w.want(fixer.OutcomeSuccess, remedies["oauth_reauth"], w.request("s", fixer.ModeExecute))
 
 	w.script("path/claude", "echo \"$@\" > "+w.in("signed-in"))
 	w.remote("http", w.site(fakemcp.OAuth("/mcp"))+"/mcp")

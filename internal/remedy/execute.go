@@ -88,7 +88,7 @@ func (e *Engine) execute(ctx context.Context, req fixer.FixRequest, c Case, plan
 	}
 	result.Changed = plan.Summary
 	result.Next = restartHint(c.File.Client)
-	if plan.Handover != "" {
+	if plan.Handover != "" && !after.works() {
 		result.Outcome, result.FailureMsg, result.Next = fixer.OutcomeBlocked, plan.Handover, ""
 		return result
 	}
@@ -115,9 +115,6 @@ func (e *Engine) attempt(ctx context.Context, req fixer.FixRequest, c Case, plan
 			return c, err
 		}
 	}
-	if plan.Handover != "" {
-		return c, nil
-	}
 	after, err := e.find(req)
 	if err == nil {
 		err = doctor.Approve(e.Dir, after.Entry) // it was approved before, and the change is ours
@@ -125,7 +122,7 @@ func (e *Engine) attempt(ctx context.Context, req fixer.FixRequest, c Case, plan
 	if err == nil {
 		after, err = after.probed(ctx, req, cmp.Or(plan.Patience, e.Timeout))
 	}
-	if err == nil && !helped(c, after, plan) {
+	if err == nil && plan.Handover == "" && !helped(c, after, plan) {
 		err = fmt.Errorf("with the fix, the server had the fault %s: %s", after.Fault.Code, strings.TrimSuffix(after.Fault.Cause, "."))
 	}
 	return after, err

@@ -76,7 +76,8 @@ func (c Case) mcpRemoteFiles(launch probe.Target) (stale []step) {
 	keys := []string{mcpRemoteKey(launch.Args[at+1:], strings.Clone), mcpRemoteKey(launch.Args[at+1:], expanded)}
 	for _, key := range slices.Compact(keys) {
 		for _, path := range below(store, "mcp-remote-*/"+key+"_*") {
-			stale = append(stale, step{Kind: kindSetAside, Path: path})
+			// Each start without a token writes the other files anew.
+			stale = append(stale, step{Kind: kindSetAside, Path: path, Cache: !strings.HasSuffix(path, "_tokens.json")})
 		}
 	}
 	return stale

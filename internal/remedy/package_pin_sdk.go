@@ -22,18 +22,23 @@ var pins = []struct {
 }
 
 func pinSDK(_ context.Context, c Case) (Plan, error) {
+	var requirements []string
 	for _, pin := range pins {
-		if !pin.blamed.MatchString(c.output()) || slices.Contains(c.Entry.Args, pin.requirement) {
-			continue
+		if pin.blamed.MatchString(c.output()) && !slices.Contains(c.Entry.Args, pin.requirement) {
+			requirements = append(requirements, pin.requirement)
 		}
-		start, ok := uvOptionsStart(c.Entry.Command, c.Entry.Args)
-		if !ok {
-			return Plan{}, needsYou("install the older SDK in the server's environment: pip install '%s'", pin.requirement)
-		}
-		args := slices.Insert(slices.Clone(c.Entry.Args), start, "--with", pin.requirement)
-		plan, err := c.Edit("have uv install "+pin.requirement+" with the server", clientconfig.SetCommand(c.Entry.Command, args))
+	}
+	if len(requirements) == 0 {
+		return Plan{}, needsYou("update the server, or pin the dependency in the server's own project. %s", strings.TrimSpace(c.Fault.Cause))
+	}
+	start, ok := uvOptionsStart(c.Entry.Command, c.Entry.Args)
+	if !ok {
+		return Plan{}, needsYou("install the older SDK in the server's environment: pip install '%s'", requirements[0])
+	}
+	return firstThatWorks(requirements, func(requirement string) (Plan, error) {
+		args := slices.Insert(slices.Clone(c.Entry.Args), start, "--with", requirement)
+		plan, err := c.Edit("have uv install "+requirement+" with the server", clientconfig.SetCommand(c.Entry.Command, args))
 		plan.MustAnswer = true
 		return plan, err
-	}
-	return Plan{}, needsYou("update the server, or pin the dependency in the server's own project. %s", strings.TrimSpace(c.Fault.Cause))
+	})
 }

@@ -34,6 +34,8 @@ type Case struct {
 
 	// raw is Fault as the doctor would emit it.
 	raw schema.Event
+	// patience is how long the user has the probes wait; 0 if as long as the client does.
+	patience time.Duration
 }
 
 // irreversible is the last line of the preview of a plan that runs a program.
@@ -50,7 +52,7 @@ type Plan struct {
 	MustAnswer bool
 	// Patience, if set, is how long the verification waits for the server.
 	Patience time.Duration
-	// Handover, if set, is a person's part of the repair. The plan is then kept unverified.
+	// Handover, if set, is a person's part of the repair. The plan is then kept also if the server does not answer yet.
 	Handover string
 
 	steps []step

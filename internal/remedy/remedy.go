@@ -22,9 +22,9 @@ type Remedy struct {
 	Key string
 	// Plan says what would repair the case. Its error is the step that a person must take instead.
 	Plan func(context.Context, Case) (Plan, error)
-	// Possible, if set, says from the config alone why there can be no plan.
-	// It spares the doctor, which has just probed, a second long wait.
-	Possible func(Case) error
+	// Worthwhile, if set, says from the config alone why healing should not
+	// try the remedy. It spares the doctor, which has just probed, a second long wait.
+	Worthwhile func(Case) error
 	// Explicit keeps the remedy from healing and from fixes in bulk.
 	Explicit bool
 	// Answer takes Plan's place in a remedy that changes nothing.

@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,38 +11,52 @@ import (
 )
 
 func init() {
-	declare(Remedy{Key: "stdio_longer_timeout", Plan: longerTimeout, Possible: timeoutCanGrow})
+	declare(Remedy{Key: "stdio_longer_timeout", Plan: longerTimeout, Worthwhile: longerTimeoutIsWorthTrying})
 }
 
 const (
 	shortestNewTimeout = 30 * time.Second
 	// longestNewTimeout is where slow ends and stuck begins.
 	longestNewTimeout = 3 * time.Minute
+
+	seeWhatItWaitsFor = "run the command in a terminal, to see what it waits for"
 )
 
-func longerTimeout(_ context.Context, c Case) (Plan, error) {
-	if err := timeoutCanGrow(c); err != nil {
+func longerTimeout(_ context.Context, c Case) (plan Plan, err error) {
+	if err := timeoutCanGrow(c, c.Probe.Elapsed); err != nil {
 		return Plan{}, err
 	}
-	limit := c.Entry.Timeout
-	if c.Probe.Elapsed < limit {
-		return Plan{}, needsYou("the client waits %s, which is longer than mcpx did; see whether that is enough with 'mcpx doctor --timeout %s'", limit, limit)
+	longer := min(max(4*c.Entry.Timeout, shortestNewTimeout), longestNewTimeout)
+	if summary := fmt.Sprintf("give the server %s to start", longer); c.Entry.Client == "claude-code" {
+		plan, err = c.setForClaudeCode(summary+", by MCP_TIMEOUT", "its other servers", "MCP_TIMEOUT", fmt.Sprint(longer.Milliseconds()))
+	} else {
+		plan, err = c.Edit(summary, clientconfig.SetTimeout(longer))
 	}
-	longer := min(max(4*limit, shortestNewTimeout), longestNewTimeout)
-	plan, err := c.Edit(fmt.Sprintf("give the server %s to start", longer), clientconfig.SetTimeout(longer))
 	plan.MustAnswer, plan.Patience = true, longer
 	return plan, err
 }
 
-func timeoutCanGrow(c Case) error {
-	const look = "run the command in a terminal, to see what it waits for"
+func timeoutCanGrow(c Case, waited time.Duration) error {
+	limit := c.Entry.Timeout
 	switch _, err := c.Entry.Edit(c.Content, clientconfig.SetTimeout(longestNewTimeout)); {
-	case c.Entry.Client == "claude-code":
-		return needsYou("%s; if it is only slow, start Claude Code with MCP_TIMEOUT=120000, which counts for all its servers", look)
-	case errors.Is(err, clientconfig.ErrUnsupported):
-		return needsYou("%s has no setting for a longer start; %s", clientconfig.Title(c.Entry.Client), look)
-	case c.Entry.Timeout >= longestNewTimeout:
-		return needsYou("the client allows %s already; %s", c.Entry.Timeout, look)
+	case errors.Is(err, clientconfig.ErrUnsupported) && c.Entry.Client != "claude-code":
+		return needsYou("%s has no setting for a longer start; %s", clientconfig.Title(c.Entry.Client), seeWhatItWaitsFor)
+	case limit >= longestNewTimeout:
+		return needsYou("the client allows %s already; %s", limit, seeWhatItWaitsFor)
+	case waited < limit:
+		return needsYou("the client waits %s, which is longer than mcpx did; see whether that is enough with 'mcpx doctor --timeout %[1]s', or %s", limit, seeWhatItWaitsFor)
+	}
+	return nil
+}
+
+// Most servers that miss a generous limit are stuck. Minutes of waiting, for a
+// setting that all of Claude Code's servers share, take a request.
+func longerTimeoutIsWorthTrying(c Case) error {
+	if err := timeoutCanGrow(c, cmp.Or(c.patience, c.Entry.Timeout)); err != nil {
+		return err
+	}
+	if c.Entry.Client == "claude-code" && c.Entry.Timeout >= shortestNewTimeout {
+		return needsYou("%s; if it is only slow, give it longer with: mcpx fix %s --proxy %s", seeWhatItWaitsFor, Quote(c.Entry.Name), Quote(c.Entry.Proxy))
 	}
 	return nil
 }

@@ -38,6 +38,24 @@ func New(p *service.Pipeline) (*Repairer, error) {
 	return &Repairer{Engine: engine, pipeline: p, host: engine.Host()}, nil
 }
 
+// EndInterrupted logs the end of the latest fixes whose process was killed. A
+// running service does that itself; without one, no fix can be under way.
+func (r *Repairer) EndInterrupted(ctx context.Context) error {
+	if !r.pipeline.Embedded {
+		return nil
+	}
+	if err := r.pipeline.Settle(ctx); err != nil {
+		return err
+	}
+	fixes, err := r.pipeline.Store.Fixes(ctx, view.Filter{Limit: 100})
+	for _, fix := range fixes {
+		if fix.Outcome == "" {
+			err = errors.Join(err, fixbus.EndAbandoned(ctx, r.pipeline.Bus, fixbus.RequestOf(fix.FixEnded)))
+		}
+	}
+	return errors.Join(err, r.pipeline.Settle(ctx))
+}
+
 // Server finds the one server of that name. Proxy may be empty.
 func (r *Repairer) Server(ctx context.Context, proxy, name string) (view.Server, error) {
 	if err := r.pipeline.Settle(ctx); err != nil {
