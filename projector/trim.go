@@ -49,9 +49,11 @@ func Trim(ctx context.Context, b *bus.Bus, store *Store, limits Retention) error
 	if err != nil || use.logID != stream.ID || use.position < last { // its projector is starting over
 		return err
 	}
-	expired, err := t.expiredThrough(ctx, use, limits.MaxAge)
-	if err != nil {
-		return err
+	var expired int64
+	if limits.MaxAge > 0 && time.Since(stream.FirstTime) > limits.MaxAge {
+		if expired, err = t.expiredThrough(ctx, use, limits.MaxAge); err != nil {
+			return err
+		}
 	}
 	use.planFor(limits.MaxBytes)
 	if err := t.logCheckpoints(ctx, use, expired); err != nil {
@@ -130,7 +132,7 @@ var errFound = errors.New("found")
 
 // expiredThrough is the last message that is older than maxAge, or 0 if trimming by age is not due.
 func (t trimming) expiredThrough(ctx context.Context, use usage, maxAge time.Duration) (int64, error) {
-	if maxAge <= 0 || use.oldest == 0 {
+	if use.oldest == 0 {
 		return 0, nil
 	}
 	oldest, found, err := t.bus.Next(ctx, bus.EventStream, ">", uint64(use.oldest))

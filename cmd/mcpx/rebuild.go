@@ -52,12 +52,16 @@ rebuilds. No subscriber is alarmed again, and no fix runs.`,
 		}),
 	}
 	command.Flags().BoolVar(&anew, "reclassify", false, "give old events today's verdicts")
-	command.Flags().StringArrayVar(&ruleFiles, "rules", nil, "`file` of your own classifier rules; can be repeated (default: those in the service's config file)")
+	command.Flags().StringArrayVar(&ruleFiles, "rules", nil, "`file` of your own classifier rules; can be repeated (default: the service's)")
 	return command
 }
 
-// rulesFor falls back on the rules in the service's settings, lest their verdicts be taken back.
+// rulesFor falls back on the running service's rules, and then on those in its
+// settings, lest their verdicts be taken back.
 func rulesFor(dir datadir.Dir, files []string) (*classifier.Classifier, error) {
+	if endpoint, err := dir.Endpoint(); err == nil && len(files) == 0 {
+		files = endpoint.Rules
+	}
 	if len(files) == 0 {
 		var config service.Config
 		flags := pflag.NewFlagSet("", pflag.ContinueOnError)

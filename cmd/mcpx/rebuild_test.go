@@ -29,12 +29,16 @@ match: gnomes have left
 example: the gnomes have left us
 `, 0o600)
 	home.Pipe(`{"server":"wiki","message":"the gnomes have left the burrow"}`+"\n"+`{"server":"zip","message":"spawn npx ENOENT"}`, "emit").Want(0)
-	service := home.Serve()
-	for _, changed := range []int{1, 0} {
+	service := home.Serve("--rules", "team.rules")
+	// First with the service's rules, and then with the same by name.
+	for _, run := range []struct {
+		flags   []string
+		changed int
+	}{{nil, 1}, {[]string{"--rules", rules}, 0}} {
 		var result struct{ Examined, Reclassified int }
-		home.Run("rebuild", "--reclassify", "--rules", rules, "-o", "json").Want(0).JSON(&result)
-		if result.Examined != 2 || result.Reclassified != changed {
-			t.Errorf("got %+v, want %d changed", result, changed)
+		home.Run(append([]string{"rebuild", "--reclassify", "-o", "json"}, run.flags...)...).Want(0).JSON(&result)
+		if result.Examined != 2 || result.Reclassified != run.changed {
+			t.Errorf("got %+v, want %d changed", result, run.changed)
 		}
 	}
 	log, err := bus.DialLocal(t.Context(), home.Data)

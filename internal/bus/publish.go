@@ -123,6 +123,7 @@ func (b *Bus) publishWindow(ctx context.Context, messages []Outgoing) error {
 		return err
 	}
 	defer func() { _ = inbox.Unsubscribe() }()
+	reconnects := b.conn.Stats().Reconnects
 	for _, outgoing := range messages {
 		message := outgoing.message()
 		message.Reply = inbox.Subject
@@ -132,7 +133,7 @@ func (b *Bus) publishWindow(ctx context.Context, messages []Outgoing) error {
 	}
 	silence := time.NewTicker(ackTimeout)
 	defer silence.Stop()
-	for stored, storedAtTick := 0, 0; stored < len(messages); {
+	for stored, storedAtTick, heard := 0, 0, time.Now(); stored < len(messages); {
 		select {
 		case ack := <-acks:
 			if !bytes.HasPrefix(ack.Data, []byte(`{"stream"`)) { // spares decoding the usual case
@@ -142,10 +143,15 @@ func (b *Bus) publishWindow(ctx context.Context, messages []Outgoing) error {
 			}
 			stored++
 		case <-silence.C:
-			if stored == storedAtTick && len(acks) == 0 {
-				return b.refusalOfAny(nats.ErrTimeout, messages)
+			if stored > storedAtTick || len(acks) > 0 {
+				storedAtTick, heard = stored, time.Now()
+				continue
 			}
-			storedAtTick = stored
+			// A lone server on an unbroken connection has lost nothing. It is slow, and more would slow it further.
+			intact := b.conn.IsConnected() && b.conn.Stats().Reconnects == reconnects && b.conn.ConnectedClusterName() == ""
+			if err := b.refusalOfAny(nats.ErrTimeout, messages); !intact || errors.Is(err, ErrForbidden) || time.Since(heard) > patience {
+				return err
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}

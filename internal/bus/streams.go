@@ -106,6 +106,8 @@ type StreamInfo struct {
 	ID                string
 	FirstSeq, LastSeq uint64
 	Messages, Bytes   uint64
+	// FirstTime is when the oldest message arrived. Reading that message would load its whole block.
+	FirstTime time.Time
 	// Refusing is true while SetRefusing is in force.
 	Refusing bool
 	// Leader is the node of a cluster that takes its messages. Away lists the nodes whose copy is out of touch.
@@ -126,7 +128,7 @@ func (b *Bus) Info(ctx context.Context, name string) (StreamInfo, error) {
 	described := StreamInfo{
 		ID:       info.Config.Metadata[idKey],
 		FirstSeq: info.State.FirstSeq, LastSeq: info.State.LastSeq,
-		Messages: info.State.Msgs, Bytes: info.State.Bytes,
+		Messages: info.State.Msgs, Bytes: info.State.Bytes, FirstTime: info.State.FirstTime,
 		Refusing: info.Config.MaxMsgSize == refusingSize,
 	}
 	if info.Cluster != nil {

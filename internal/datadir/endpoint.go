@@ -23,9 +23,10 @@ type Endpoint struct {
 	// Token is the owner's bearer token for HTTP.
 	Token string `json:"token"`
 	PID   int    `json:"pid"`
-	// Stages and Healing say what that process does.
+	// Stages and Healing say what that process does, and Rules which files its classifier has loaded.
 	Stages  []string `json:"stages"`
 	Healing bool     `json:"healing"`
+	Rules   []string `json:"rules,omitempty"`
 	// Outside is true if NATSURL names a NATS that the service does not run.
 	Outside bool `json:"outside_nats,omitempty"`
 	// ProxyOnly is true if its credential there is a proxy's, which cannot read the log.

@@ -64,7 +64,7 @@ func (c *Config) Flags(flags *pflag.FlagSet) {
 	settings.PathsVar(flags, &c.Rules, "rules", "`file` of your own classifier rules; can be repeated")
 	flags.BoolVar(&c.Logs, "logs", true, "follow the logs of this machine's MCP clients")
 	settings.DurationVar(flags, &c.RetentionAge, "retention-age", 30*24*time.Hour, "how long events are kept; 0 for ever")
-	settings.SizeVar(flags, &c.RetentionSize, "retention-size", 2<<30, "how much the log keeps, before compression; 0 for no limit")
+	settings.SizeVar(flags, &c.RetentionSize, "retention-size", 4<<30, "how much the log keeps, before compression; 0 for no limit")
 	flags.BoolVar(&c.Heal, "heal", false, "repair failing servers unasked, if their code is retryable or in --heal-codes")
 	flags.StringSliceVar(&c.HealCodes, "heal-codes", nil, "further `codes` to heal; * stands for any text")
 	flags.IntVar(&c.HealAttempts, "heal-attempts", 5, "tries for one server before healing gives up")

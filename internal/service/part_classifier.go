@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/mcpx-diag/mcpx/classifier"
 	"github.com/mcpx-diag/mcpx/internal/bus"
@@ -15,6 +16,13 @@ func startClassifier(ctx context.Context, s *Service) (task, error) {
 	rules, err := classifier.Load(s.Config.Rules...)
 	if err != nil {
 		return nil, err
+	}
+	for _, file := range s.Config.Rules {
+		absolute, err := filepath.Abs(file)
+		if err != nil {
+			return nil, err
+		}
+		s.Endpoint.Rules = append(s.Endpoint.Rules, absolute)
 	}
 	// On our own log, no other worker can have outlived the last run.
 	if s.broker != nil {

@@ -15,7 +15,7 @@ func init() { register(part{name: "retention", stage: StageProjector, start: sta
 // --retention-size is shared out by these divisors. The history, which is
 // MCPX_EVENTS and the database, gets what is left.
 const (
-	rawShare   = 8
+	rawShare   = 16
 	stateShare = 16
 )
 
@@ -70,16 +70,13 @@ func (s *Service) beyondLimits(ctx context.Context, stream string, age time.Dura
 		return 0, err
 	}
 	var count int
-	if age > 0 {
-		cutoff := time.Now().Add(-age)
+	if cutoff := time.Now().Add(-age); age > 0 && !info.FirstTime.After(cutoff) {
 		isKept := func(offset int) bool {
 			message, found, failure := s.Bus.Next(ctx, stream, ">", info.FirstSeq+uint64(offset))
 			err = errors.Join(err, failure)
 			return !found || message.Time.After(cutoff)
 		}
-		if !isKept(0) {
-			count = sort.Search(int(info.LastSeq-info.FirstSeq+1), isKept)
-		}
+		count = sort.Search(int(info.LastSeq-info.FirstSeq+1), isKept)
 	}
 	if size > 0 && info.Bytes > uint64(size) { // by the average size; the next round makes up for a miss
 		count = max(count, 1, int(float64(info.Messages)*(1-0.9*float64(size)/float64(info.Bytes))))
