@@ -75,8 +75,6 @@ func speaksTLS(ctx context.Context, own *url.URL) bool {
 	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: own}); proxy != nil || own.Port() == "" {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*settle)
-	defer cancel()
 	connection, err := new(tls.Dialer).DialContext(ctx, "tcp", own.Host)
 	if err == nil {
 		_ = connection.Close()

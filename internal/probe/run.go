@@ -143,10 +143,13 @@ func (s *Session) examine(ctx context.Context) Result {
 	case hints.Noise != "" && !s.target.Filtered:
 		failure = pinf(stdoutNoise, "the server writes text to stdout that is no JSON-RPC, which strict clients refuse: %q", hints.Noise)
 		event = s.target.seal(failure, "handshake").Event
+	case hints.NotUTF8:
+		failure = pinf("MCPX_RUNTIME_ENCODING", "the server's messages are not in UTF-8, so clients garble or refuse them")
+		event = s.target.seal(failure, "handshake").Event
 	case len(hints.ToolProblems) > 0:
 		event = s.target.seal(pinf("MCPX_PROTOCOL_TOOL_SCHEMA_INVALID", "%s", firstFew(hints.ToolProblems)), "call").Event
 	}
-	event.Survived = failure != nil || len(hints.ToolProblems) > 0
+	event.Survived = event.Kind != schema.KindOK
 	return Result{OK: true, Event: event, Tools: s.target.scrubTools(tools), Hints: hints}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -103,7 +104,7 @@ func (t Target) command() (*exec.Cmd, *Failure) {
 	if info, err := os.Stat(cmp.Or(t.Dir, ".")); errors.Is(err, fs.ErrPermission) {
 		return nil, pinf("MCPX_RUNTIME_FILE_ACCESS", "the working directory %s may not be entered", t.Dir).atSpawn("EACCES", Hints{})
 	} else if err != nil || !info.IsDir() {
-		return nil, pinf("MCPX_STDIO_CWD_MISSING", "the working directory %s does not exist", t.Dir).atSpawn("ENOENT", Hints{MissingDir: t.Dir})
+		return nil, pinf("MCPX_STDIO_CWD_MISSING", "the working directory %s does not exist", t.Dir).atSpawn("ENOENT", Hints{})
 	}
 	path, err := LookPath(t.Command, t.Env, t.Dir)
 	if err != nil {
@@ -146,31 +147,62 @@ func (t Target) notRunnable(path string) *Failure {
 
 // checkShebang finds the faults of a script that the system reports as if the script itself were missing.
 func (t Target) checkShebang(path string) *Failure {
-	words := shebang(path)
+	words, marked := shebang(path)
 	if len(words) == 0 || onWindows {
 		return nil
 	}
 	interpreter := words[0]
+	if marked {
+		return pinf(execFormat, "%s begins with a byte order mark, which hides its #! line from the system", path).atSpawn("ENOEXEC", Hints{Path: path})
+	}
 	if filepath.Base(interpreter) == "env" && len(words) == 2 && !strings.HasPrefix(words[1], "-") {
 		interpreter = words[1]
 	}
 	if strings.HasSuffix(interpreter, "\r") {
-		return pinf(execFormat, "%s has Windows line ends (CRLF), so its first line names no interpreter that exists", path).
-			atSpawn("", Hints{Path: path, CRLFShebang: true})
+		return pinf(execFormat, "%s has Windows line ends (CRLF), so its first line names no interpreter that exists", path).atSpawn("", Hints{Path: path})
 	}
 	if _, err := LookPath(interpreter, t.Env, t.Dir); errors.Is(err, exec.ErrNotFound) {
 		where := "is not on the PATH that the client uses"
 		if strings.Contains(interpreter, "/") {
 			where = "does not exist"
 		}
-		return pinf(schema.STDIOSpawnENOENT, "%s is a script for %q, which %s", path, interpreter, where).
-			atSpawn("ENOENT", Hints{Path: path, MissingInterpreter: interpreter})
+		return pinf(schema.STDIOSpawnENOENT, "%s is a script for %q, which %s", path, interpreter, where).atSpawn("ENOENT", Hints{Path: path})
 	}
 	return nil
 }
 
 // shebang splits a script's first line as the kernel does: a carriage return stays.
-func shebang(path string) []string {
+// marked is true if a byte order mark stands before it.
+func shebang(path string) (words []string, marked bool) {
+	head, marked := bytes.CutPrefix(firstBytes(path), []byte("\uFEFF"))
+	line, _, _ := bytes.Cut(head, []byte("\n"))
+	rest, ok := strings.CutPrefix(string(line), "#!")
+	if !ok {
+		return nil, false
+	}
+	return strings.FieldsFunc(rest, func(r rune) bool { return r == ' ' || r == '\t' }), marked
+}
+
+// blameLineEnds names a script's Windows line ends as the cause of an exit.
+// A carriage return that reaches a flag or a shell's word gives errors that mislead.
+func (c *stdioConn) blameLineEnds(f *Failure) {
+	t, path := c.target, c.path
+	if onWindows || f.Event.Code != "" || f.Event.ExitCode == nil || !c.stderr.holds(strayReturn) {
+		return
+	}
+	if slices.Contains([]string{"sh", "bash", "dash", "zsh"}, program(path)) && len(t.Args) > 0 {
+		path = absolute(t.Args[0], t.Dir)
+	}
+	if line, _, _ := bytes.Cut(firstBytes(path), []byte("\n")); bytes.HasSuffix(line, []byte("\r")) && !isBinary(line) {
+		f.Event.Code, f.Hints.Path = execFormat, path
+		f.Event.Message = path + " has Windows line ends (CRLF), and its interpreter takes the carriage returns for text"
+	}
+}
+
+// strayReturn matches a carriage return, as it is or as an error message escapes it.
+var strayReturn = regexp.MustCompile(`\r|\\r\b|\^M`)
+
+func firstBytes(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -180,12 +212,7 @@ func shebang(path string) []string {
 	}
 	defer file.Close()
 	head, _ := io.ReadAll(io.LimitReader(file, 512))
-	line, _, _ := bytes.Cut(head, []byte("\n"))
-	rest, ok := strings.CutPrefix(string(line), "#!")
-	if !ok {
-		return nil
-	}
-	return strings.FieldsFunc(rest, func(r rune) bool { return r == ' ' || r == '\t' })
+	return head
 }
 
 // startFailure explains the system's refusal to start a file that is there.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +20,9 @@ const (
 	settle = 500 * time.Millisecond
 	// lastChance is the wait for server/discover after initialize has timed out.
 	lastChance = 200 * time.Millisecond
-	outboxSize = 256
+	// drainTimeout bounds the wait for pipes that a process out of our reach holds.
+	drainTimeout = 3 * time.Second
+	outboxSize   = 256
 )
 
 // stdioConn is a child process.
@@ -53,10 +56,14 @@ func (t Target) openStdio(ctx context.Context, handshake func(*Session, context.
 	cancel()
 	if failure != nil && failure.timedOut && !session.info.Modern() {
 		// A modern server may ignore initialize. Asking the same process spares a second wait.
+		said := process.stdout.noiseLines()
 		brief, cancel := context.WithTimeout(ctx, lastChance)
 		defer cancel()
 		if session.discover(brief) == nil {
 			failure = nil
+		} else if failure.Event.Code == "" && said > 0 && process.stdout.noiseLines() == 2*said {
+			// As much text again: it is the server's answer, and no banner before a hang.
+			failure = pinf(stdoutNoise, "the server answers each request with text that is no JSON-RPC: %q", process.stdout.firstNoise())
 		}
 	}
 	if failure != nil {
@@ -64,6 +71,7 @@ func (t Target) openStdio(ctx context.Context, handshake func(*Session, context.
 			failure.Event.Stderr = process.stderr.String()
 		}
 		failure.Hints = process.hints()
+		process.blameLineEnds(failure)
 		if failure.timedOut && failure.Event.Code == "" {
 			process.explainSilence(ctx, failure)
 		}
@@ -131,17 +139,21 @@ func (c *stdioConn) release() {
 }
 
 func (c *stdioConn) close() {
+	c.stop()
+	c.release()
+}
+
+func (c *stdioConn) stop() {
 	afterClose, afterTerm := 150*time.Millisecond, 600*time.Millisecond
 	if c.target.runsContainer() {
 		// Killing the docker command would leave its container running.
 		afterClose, afterTerm = time.Second, 2*time.Second
 	}
 	c.tree.StopIn(c.stdin, afterClose, afterTerm)
-	c.release()
 }
 
 func (c *stdioConn) hints() Hints {
-	return Hints{Path: c.path, Noise: c.stdout.firstNoise(), Installing: c.installing.Load()}
+	return Hints{Path: c.path, Noise: c.stdout.firstNoise(), NotUTF8: c.stdout.notUTF8.Load(), Installing: c.installing.Load()}
 }
 
 // write empties the outbox, so that a server which does not take its input
@@ -214,17 +226,37 @@ func (c *stdioConn) exchange(ctx context.Context, m message) (message, *Failure)
 	}
 }
 
-// ended waits for the last words of a process that has exited or closed its stdout.
-func (c *stdioConn) ended(method string) *Failure {
-	limit, cancel := context.WithTimeout(context.Background(), 2*settle)
-	defer cancel()
-	for _, done := range []<-chan struct{}{c.tree.Done(), c.stdoutDone, c.stderrDone} {
+// drain reads the last words of a process that has exited or closed its stdout, and says how it ended.
+func (c *stdioConn) drain() (code *int, signal string) {
+	if closedWithin(2*settle, c.tree.Done(), c.stdoutDone, c.stderrDone) {
+		return c.tree.Exit()
+	}
+	// Either a process still holds the pipes, or this machine is too busy for our
+	// readers. Only the end of the pipes shows that nothing is left in them.
+	if !slices.Contains(c.tree.Pids(), c.tree.Pid()) {
+		closedWithin(drainTimeout, c.tree.Done())
+	}
+	code, signal = c.tree.Exit()
+	c.stop()
+	closedWithin(drainTimeout, c.stdoutDone, c.stderrDone)
+	return code, signal
+}
+
+func closedWithin(limit time.Duration, channels ...<-chan struct{}) bool {
+	over := time.After(limit)
+	for _, closed := range channels {
 		select {
-		case <-done:
-		case <-limit.Done(): // a grandchild holds the pipes
+		case <-closed:
+		case <-over:
+			return false
 		}
 	}
-	code, signal := c.tree.Exit()
+	return true
+}
+
+// ended explains a process that has exited or closed its stdout.
+func (c *stdioConn) ended(method string) *Failure {
+	code, signal := c.drain()
 	select {
 	case explain := <-c.suspicions:
 		return explain(method)

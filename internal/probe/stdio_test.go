@@ -107,6 +107,7 @@ func TestCommandsThatCannotStart(t *testing.T) {
 		"no run bit":           {script("plain", "#!/bin/sh\n", 0o644), "STDIO_SPAWN_EACCES", "may not be executed"},
 		"CRLF":                 {script("crlf", "#!/bin/sh\r\n", 0o755), "STDIO_SPAWN_EXEC_FORMAT", "CRLF"},
 		"CRLF after env":       {script("env", "#!/usr/bin/env node\r\n", 0o755), "STDIO_SPAWN_EXEC_FORMAT", "CRLF"},
+		"a byte order mark":    {script("bom", "\uFEFF#!/bin/sh\n", 0o755), "STDIO_SPAWN_EXEC_FORMAT", "byte order mark"},
 		"no interpreter":       {script("js", "#!/usr/bin/env node\n", 0o755), "STDIO_SPAWN_ENOENT", `script for "node"`},
 		"no program":           {script("data", "\x00\x01\x02", 0o755), "STDIO_SPAWN_EXEC_FORMAT", "no program for this system"},
 	} {
@@ -163,6 +164,7 @@ func TestFaultsThatShowWhenTheTimeRunsOut(t *testing.T) {
 		"is JSON, but no reply":   {answering(`{"status":"up"}` + "\n"), "STDIO_HANDSHAKE_INVALID"},
 		"no reply to it: [1,2]":   {answering("[1,2]\n"), "STDIO_HANDSHAKE_INVALID"},
 		"is not valid JSON":       {answering("{'jsonrpc': '2.0', 'id': 1, 'result': {}}\n"), "STDIO_HANDSHAKE_INVALID"},
+		"each request with text":  {shell(`while read request; do echo "what?"; done`), "STDIO_STDOUT_NOISE"},
 		"binary data":             {answering("\x01\x02\x03\x04\x05\n"), "STDIO_STDOUT_NOISE"},
 		"floods stdout":           {shell(`yes "$0" | head -n 2000; cat >/dev/null; :`, strings.Repeat("log ", 200)), "STDIO_STDOUT_NOISE"},
 		"does not flush":          {shell(`cat >/dev/null; echo "$0"`, initialized), "STDIO_HANDSHAKE_TIMEOUT"},
@@ -189,6 +191,22 @@ func TestAnExitIsReportedAsFactsWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestThePipesOfADeadServerAreReadToTheirEnd(t *testing.T) {
+	ready := filepath.Join(t.TempDir(), "ready")
+	event := run(t, shell(`(trap 'echo "last words" >&2; exit' TERM; : >"$0"; sleep 600 & wait) &
+		until [ -e "$0" ]; do sleep 0.01; done; exit 3`, ready)).Event
+	if event.ExitCode == nil || *event.ExitCode != 3 || !strings.Contains(event.Stderr, "last words") {
+		t.Errorf("got %+v", event)
+	}
+}
+
+func TestWindowsLineEndsAreBlamedOnlyWhereTheyDidHarm(t *testing.T) {
+	script := func(content string) string { return write(t, filepath.Join(t.TempDir(), "start"), content, 0o755) }
+	wantFailure(t, run(t, probe.Target{Command: script("#!/bin/sh -e\r\ntrue\r\n")}), "STDIO_SPAWN_EXEC_FORMAT", "CRLF")
+	wantFailure(t, run(t, probe.Target{Command: "/bin/sh", Args: []string{script("exec cat\r\n")}}), "STDIO_SPAWN_EXEC_FORMAT", "CRLF")
+	wantFailure(t, run(t, probe.Target{Command: "/bin/sh", Args: []string{script("echo no key >&2; exit 1 #\r\n")}}), "", "code 1")
+}
+
 func TestOfBinaryOutputOnlyTheTextIsKept(t *testing.T) {
 	result := run(t, shell(`printf '\0\1\2\3x: no\n\377\4the disk is on fire\n' >&2; exit 1`))
 	if want := "(binary data)\nthe disk is on fire"; result.Event.Stderr != want {
@@ -212,6 +230,13 @@ func TestNoiseThatTheHandshakeSurvives(t *testing.T) {
 	}
 	if result := run(t, answering("sending "+initialized+"\n"+initialized+"\n")); !result.OK {
 		t.Errorf("a logged copy of the reply hid the reply: %+v", result.Event)
+	}
+}
+
+func TestAnotherEncodingIsAFaultThatTheHandshakeSurvives(t *testing.T) {
+	result := run(t, answering(strings.Replace(initialized, `"s"`, "\"caf\xe9\"", 1)+"\n"))
+	if !result.OK || !result.Event.Survived || result.Event.Code != "MCPX_RUNTIME_ENCODING" {
+		t.Errorf("got %+v", result)
 	}
 }
 

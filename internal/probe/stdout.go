@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -14,8 +15,9 @@ const stdoutNoise = "MCPX_STDIO_STDOUT_NOISE"
 
 // stdoutReader splits a child's stdout into messages and noise.
 type stdoutReader struct {
-	conn  *stdioConn
-	noise tail
+	conn    *stdioConn
+	noise   tail
+	notUTF8 atomic.Bool
 
 	mu      sync.Mutex
 	partial []byte
@@ -26,9 +28,9 @@ type stdoutReader struct {
 	strayJSON []byte
 	// brokenReply is the last line that set out to be a reply, and is no JSON.
 	brokenReply []byte
-	// noiseBytes counts all noise; binary is true if some of it was no text.
-	noiseBytes int
-	binary     bool
+	// lines and noiseBytes count all noise; binary is true if some of it was no text.
+	lines, noiseBytes int
+	binary            bool
 }
 
 func (r *stdoutReader) Write(chunk []byte) (int, error) {
@@ -59,6 +61,9 @@ func (r *stdoutReader) take(line []byte) {
 	if messages == nil && len(bytes.TrimSpace(line)) > 0 {
 		r.takeNoise(line)
 	}
+	if messages != nil && !utf8.Valid(line) {
+		r.notUTF8.Store(true)
+	}
 	for _, m := range messages {
 		switch {
 		case m.Method == "initialize":
@@ -77,6 +82,7 @@ func (r *stdoutReader) takeNoise(line []byte) {
 		r.first = t.excerpt(line)
 	}
 	_, _ = r.noise.Write(append(slices.Clip(line), '\n'))
+	r.lines++
 	r.noiseBytes, r.binary = r.noiseBytes+len(line)+1, r.binary || isBinary(line)
 	var fields map[string]json.RawMessage
 	switch {
@@ -200,6 +206,12 @@ func (r *stdoutReader) hasReplied() bool {
 	return decode(r.strayJSON) != nil
 }
 
+func (r *stdoutReader) noiseLines() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lines
+}
+
 func (r *stdoutReader) firstNoise() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -231,6 +243,12 @@ func (t *tail) Write(chunk []byte) (int, error) {
 		t.kept = t.kept[:copy(t.kept, end)]
 	}
 	return len(chunk), nil
+}
+
+func (t *tail) holds(pattern *regexp.Regexp) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return pattern.Match(t.kept)
 }
 
 func (t *tail) String() string {

@@ -93,14 +93,10 @@ type Tool struct {
 type Hints struct {
 	// Path is the file that Command led to; empty if there is none.
 	Path string
-	// MissingDir is the working directory, if that does not exist.
-	MissingDir string
-	// MissingInterpreter is what Path's shebang calls, if that cannot be found.
-	MissingInterpreter string
-	// CRLFShebang is true if Path's shebang ends in a carriage return.
-	CRLFShebang bool
 	// Noise is the first text on stdout that was no JSON-RPC.
 	Noise string
+	// NotUTF8 is true if a message on stdout was in another encoding.
+	NotUTF8 bool
 	// Installing is true if a package runner was downloading past Timeout.
 	Installing bool
 	// ToolProblems says what clients may refuse in the tools' names and schemas.

@@ -19,11 +19,17 @@ type Tree struct {
 	stop    sync.Once
 }
 
+// forks bounds the starts under way. Each holds one of the runtime's processors
+// until its exec, and many at once would keep all other goroutines waiting.
+var forks = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
+
 // Start starts cmd and takes over its Wait. Give cmd files, as from os.Pipe:
 // with other writers, Done also waits for every grandchild that holds them.
 // The caller must call Stop, even if the child ends by itself.
 func Start(cmd *exec.Cmd) (*Tree, error) {
 	t := &Tree{cmd: cmd, done: make(chan struct{})}
+	forks <- struct{}{}
+	defer func() { <-forks }()
 	started := make(chan error)
 	go func() {
 		// Linux sends the parent-death signal when the starting thread ends.
