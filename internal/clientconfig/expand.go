@@ -61,8 +61,9 @@ func (s *source) fromFile(path string) resolution {
 }
 
 var (
-	braced       = regexp.MustCompile(`\$\{[^{}]+\}`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	braced         = regexp.MustCompile(`\$\{[^{}]+\}`)
+	editorVariable = regexp.MustCompile(`^(?:workspace(?:Folder|Root|FolderBasename)|userHome)$`)
+	variableName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
 // shellStyle resolves NAME and NAME:-default.
@@ -150,6 +151,9 @@ func (s *source) expand(text string) expansion {
 			if !strings.Contains(reference, "{") && resolved.name != strings.ToUpper(resolved.name) {
 				// This may be the end of a password that holds a dollar sign.
 				resolved.missing = "a $ in it is taken for a variable, which is not set"
+			}
+			if editorVariable.MatchString(resolved.name) {
+				resolved.missing = reference + " is an editor's variable, which " + s.client.title + " does not know"
 			}
 			resolved.missing = cmp.Or(resolved.missing, "the variable "+resolved.name+" is not set")
 			if x.unset = append(x.unset, resolved); !syntax.blanks {

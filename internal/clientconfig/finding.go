@@ -86,10 +86,8 @@ const (
 
 // What a probe may see when a value is wrong.
 var (
-	vagueFailures = []schema.Code{
-		"MCPX_STDIO_EXIT_NONZERO", "MCPX_STDIO_EXIT_BEFORE_INITIALIZE", "MCPX_RUNTIME_CRASH",
-		"MCPX_RUNTIME_BAD_ARGUMENTS", "MCPX_UNKNOWN_UNCLASSIFIED",
-	}
+	wordlessFailures   = []schema.Code{"MCPX_STDIO_EXIT_NONZERO", "MCPX_STDIO_EXIT_BEFORE_INITIALIZE", "MCPX_UNKNOWN_UNCLASSIFIED"}
+	vagueFailures      = append([]schema.Code{"MCPX_RUNTIME_CRASH", "MCPX_RUNTIME_BAD_ARGUMENTS"}, wordlessFailures...)
 	credentialFailures = []schema.Code{
 		codeSecret, "MCPX_RUNTIME_BACKEND_AUTH", "MCPX_HTTP_400", "MCPX_HTTP_401", "MCPX_HTTP_403",
 	}

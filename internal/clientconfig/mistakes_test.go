@@ -107,6 +107,7 @@ func TestAMistakeInAnEntryHasItsCodeAndPlace(t *testing.T) {
 
 		{"claude-desktop", `"command": »"~/bin/srv"`, unexpanded, fatal, "~"},
 		{"claude-code", `"command": "srv", "args": [»"~/notes"]`, unexpanded, info, "~"},
+		{"claude-code", `"command": "srv", "args": [»"${workspaceFolder}/notes"]`, unexpanded, degraded, "editor's variable"},
 		{"gemini-cli", `"command": "srv", "cwd": »"~/notes"`, unexpanded, fatal, "~"},
 		{"claude-code", `"command": »"${TOOLS}/srv"`, unexpanded, fatal, "TOOLS is not set"},
 		{"claude-code", `"command": "srv", "args": [»"$HOME/notes"]`, unexpanded, degraded, "${HOME}"},
@@ -203,6 +204,22 @@ func TestWhatAClientAcceptsRaisesNoAlarm(t *testing.T) {
 	}
 }
 
+func TestAWindowsCommandIsSuspectElsewhere(t *testing.T) {
+	entry, _ := newMachine(t, "linux").load("cursor", fileWith("cursor", `"command": "cmd", "args": ["/c", "srv"]`)).Entry("s")
+	if got := describe(entry.Suspects); !strings.Contains(got, "for Windows") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnEmptySecretExplainsOnlyAFailureWithNoOtherCause(t *testing.T) {
+	entry, _ := newMachine(t, "linux").load("cursor", fileWith("cursor", `"command": "srv", "env": {"API_KEY": ""}`)).Entry("s")
+	for code, want := range map[schema.Code]bool{schema.STDIOExitNonzero: true, "MCPX_RUNTIME_CRASH": false} {
+		if _, got := entry.Explain(code); got != want {
+			t.Errorf("%s is explained: %v", code, got)
+		}
+	}
+}
+
 func TestSuspectsPointAtTheirWord(t *testing.T) {
 	for settings, says := range map[string]string{
 		`"command": »"node", "args": ["-y", "pkg"]`:                                     "npx",
@@ -211,6 +228,8 @@ func TestSuspectsPointAtTheirWord(t *testing.T) {
 		`"command": "srv", "args": [»"--transport", "http"]`:                            "stdio",
 		`"command": "srv", "args": [»"DB_URL"], "env": {"DB_URL": "a"}`:                 "name of the variable",
 		`"command": "sh", "args": ["-c", »"srv 2>/dev/null"]`:                           "stderr",
+		`"command": »"python3.12"`:                                                      "nothing to run",
+		`"command": "cmd", "args": ["/c", "srv"]`:                                       "",
 		`"command": »"/home/me/srv"`:                                                    "WSL",
 		`"command": "docker", "args": ["run", "-i", »"-p", "80:80", "img"]`:             "port",
 		`"command": »"docker", "args": ["run", "-i", "img"], "env": {"MY_TOKEN": "ab"}`: `"-e", "MY_TOKEN"`,

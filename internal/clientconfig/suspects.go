@@ -13,7 +13,7 @@ import (
 // the word at fault, with the command at 0, and what to say; or "".
 var suspects = []func(r *entryReader, line []string) (word int, text string){
 	nodeForNpx, yesAfterPackage, capitalInPackage, networkFlag, nameForValue,
-	silencedStderr, unixPathOnWindows, publishedPort, withheldFromContainer,
+	silencedStderr, unixPathOnWindows, windowsCommandElsewhere, bareInterpreter, publishedPort, withheldFromContainer,
 }
 
 func (r *entryReader) noteSuspects() {
@@ -98,6 +98,24 @@ func silencedStderr(_ *entryReader, line []string) (int, string) {
 func unixPathOnWindows(r *entryReader, line []string) (int, string) {
 	if r.env.windows() && strings.HasPrefix(line[0], "/") && !strings.HasPrefix(line[0], "//") {
 		return 0, "this is a Linux path, and the client runs on Windows; for a program in WSL, start it through wsl.exe"
+	}
+	return 0, ""
+}
+
+var windowsCommand = regexp.MustCompile(`(?i)^(?:cmd(?:\.exe)?$|[a-z]:[\\/])`)
+
+func windowsCommandElsewhere(r *entryReader, line []string) (int, string) {
+	if !r.env.windows() && windowsCommand.MatchString(line[0]) {
+		return 0, "this command is written for Windows, and the client does not run there"
+	}
+	return 0, ""
+}
+
+var interpreter = regexp.MustCompile(`^(?:node|npx|deno|bun|python[\d.]*|ruby|php|bash|sh)$`)
+
+func bareInterpreter(_ *entryReader, line []string) (int, string) {
+	if len(line) == 1 && interpreter.MatchString(program(line[0])) {
+		return 0, program(line[0]) + ` is given nothing to run; name the server in "args"`
 	}
 	return 0, ""
 }

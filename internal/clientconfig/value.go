@@ -152,7 +152,7 @@ func (r *entryReader) isUsable(n *document.Node, about field, text string) bool 
 		}
 		r.note(codeUnexpanded, Info, n, "%s starts with ~, which %s passes on unexpanded", about.name, r.client.title).explaining(causes)
 	case secret && strings.TrimSpace(strings.TrimPrefix(text, "Bearer")) == "":
-		r.note(codeSecret, Info, n, "%s is empty", about.name).explaining(credentialFailures)
+		r.note(codeSecret, Info, n, "%s is empty", about.name).explaining(credentialFailures, wordlessFailures)
 	case secret && !about.header && strings.TrimSpace(text) != text && !strings.Contains(strings.TrimSpace(text), "\n"):
 		r.note(codeInvalid, Info, n, "%s starts or ends with white space", about.name).explaining(credentialFailures).
 			mendedBy(r.replace(n, strings.TrimSpace(n.Text)))
