@@ -65,7 +65,7 @@ func TestEveryFieldOfAnEventComesBack(t *testing.T) {
 	e.V, e.Time, e.Kind, e.Code, e.Server, e.ExitCode = 1, at(0).Add(7), schema.KindFailure, missing, "a.b c/*>é", new(-9)
 	e.Stderr = strings.Repeat("long output\n", 1000)
 	r.project(e)
-	if got := must(r.store.Events(t.Context(), Filter{})); !reflect.DeepEqual(got, []schema.Event{e}) {
+	if got := must(r.store.Events(t.Context(), Filter{})); !reflect.DeepEqual(got, []view.Event{{Event: e}}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -140,7 +140,11 @@ func TestAProxyIsStaleWhenItsHeartbeatsStop(t *testing.T) {
 	})
 	want(t, "[false false true]", each(must(r.store.Servers(t.Context(), Filter{})), func(s view.Server) bool { return s.Stale }))
 	want(t, "[false false true]", each(must(r.store.Incidents(t.Context(), Filter{})), func(in view.Incident) bool { return in.Stale }))
-	want(t, "[silent]", each(must(r.store.Servers(t.Context(), Filter{Flagged: true})), func(s view.Server) string { return s.Proxy }))
+	want(t, "[false false true]", each(must(r.store.Reliability(t.Context(), Filter{})), func(m view.Reliability) bool { return m.Stale }))
+	for _, e := range must(r.store.Events(t.Context(), Filter{})) {
+		want(t, fmt.Sprint(e.Proxy == "silent"), e.Stale)
+	}
+	want(t, "1 1", must(r.store.Outages(t.Context(), Filter{}))[0].Stale, must(r.store.Totals(t.Context())).Stale)
 }
 
 func TestASecondProjectorTakesOverPublishing(t *testing.T) {

@@ -4,20 +4,22 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
+	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
 // Events lists events of every kind, the newest first.
-func (s *Store) Events(ctx context.Context, f Filter) ([]schema.Event, error) {
-	return list(ctx, s, func(r *reading) []schema.Event { return r.events(f) })
+func (s *Store) Events(ctx context.Context, f Filter) ([]view.Event, error) {
+	return list(ctx, s, func(r *reading) []view.Event { return r.events(f) })
 }
 
 // newestFirst is the reverse of the order that events are folded in.
 var newestFirst = fmt.Sprintf(` ORDER BY time DESC, iif(class > %d, %d, class) DESC, events.id DESC,
 	(SELECT proxy FROM servers WHERE id = server)`, classRemoved, classNoise)
 
-func (r *reading) events(f Filter) []schema.Event {
+func (r *reading) events(f Filter) (events []view.Event) {
 	classes := r.failureClasses(f)
 	if f.Code == "" {
 		classes = append(classes, classRegistered, classNoise, classOK, classRemoved)
@@ -29,25 +31,29 @@ func (r *reading) events(f Filter) []schema.Event {
 		r.selecting("time", matching.and("time >= ? ORDER BY time DESC LIMIT 1 OFFSET ?", since, end-1)).scan(&since)
 	}
 	onPage := matching.and("time >= ?"+newestFirst, since).paged(f)
-	return r.readEvents(clause{"seq IN (SELECT seq FROM " + onPage.sql + ")" + newestFirst, onPage.args}, nil)
+	var servers []int64
+	r.readEvents(clause{"seq IN (SELECT seq FROM " + onPage.sql + ")" + newestFirst, onPage.args}, func(_, server int64, e schema.Event) {
+		events, servers = append(events, view.Event{Event: e}), append(servers, server)
+	})
+	flags := r.flags(slices.Compact(slices.Sorted(slices.Values(servers))))
+	for i := range events {
+		events[i].Flags = flags[servers[i]]
+	}
+	return events
 }
 
-// readEvents reads the rows that match, and leaves the last one's seq in lastSeq.
-func (r *reading) readEvents(where clause, lastSeq *int64) (events []schema.Event) {
-	if lastSeq == nil {
-		lastSeq = new(int64)
-	}
+func (r *reading) readEvents(where clause, take func(seq, server int64, e schema.Event)) {
+	var seq, serverID int64
 	var id, proxy, server string
 	var at instant
 	var class classID
 	var body sql.RawBytes
-	for range r.query("SELECT seq, events.id, time, s.proxy, s.name, class, body FROM events CROSS JOIN servers s ON s.id = server WHERE "+where.sql, where.args...).
-		each(lastSeq, &id, &at, &proxy, &server, &class, &body) {
+	for range r.query("SELECT seq, server, events.id, time, s.proxy, s.name, class, body FROM events CROSS JOIN servers s ON s.id = server WHERE "+where.sql, where.args...).
+		each(&seq, &serverID, &id, &at, &proxy, &server, &class, &body) {
 		e := r.classes.expand(class, body)
 		e.ID, e.Time, e.Proxy, e.Server = id, at.time(), proxy, server
-		events = append(events, e)
+		take(seq, serverID, e)
 	}
-	return events
 }
 
 // Classified hands over, in parts and in the order of the log, the events that
@@ -56,10 +62,11 @@ func (s *Store) Classified(ctx context.Context, handle func([]schema.Event) erro
 	end, err := s.Position(ctx)
 	for after := int64(0); err == nil; {
 		var events []schema.Event
-		events, err = list(ctx, s, func(r *reading) []schema.Event {
-			return r.readEvents(clause{`seq > ? AND seq <= ? AND (class > ? OR class = ?)
+		events, err = list(ctx, s, func(r *reading) (part []schema.Event) {
+			r.readEvents(clause{`seq > ? AND seq <= ? AND (class > ? OR class = ?)
 				AND seq > coalesce((SELECT through FROM checkpoints c WHERE c.server = s.id), 0) ORDER BY seq LIMIT 2048`,
-				[]any{after, int64(end), classRemoved, classNoise}}, &after)
+				[]any{after, int64(end), classRemoved, classNoise}}, func(seq, _ int64, e schema.Event) { after, part = seq, append(part, e) })
+			return part
 		})
 		if len(events) == 0 {
 			break

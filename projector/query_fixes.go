@@ -39,15 +39,21 @@ func (s *Store) Fixes(ctx context.Context, f Filter) ([]view.Fix, error) {
 		var body, counts []byte
 		var asker string
 		var undone instant
+		var server int64
+		var servers []int64
 		onPage := r.attempts(f).then(" ORDER BY time DESC, id DESC").paged(f)
 		from := clause{"fixes a JOIN states USING (server) WHERE seq IN (SELECT seq FROM " + onPage.sql + ") ORDER BY time DESC, id DESC", onPage.args}
-		for range r.selecting("body, tallies, "+askedBy+", "+undoneAt, from).each(&body, &counts, &asker, &undone) {
+		for range r.selecting("server, body, tallies, "+askedBy+", "+undoneAt, from).each(&server, &body, &counts, &asker, &undone) {
 			var fix view.Fix
 			r.decode(body, &fix.FixEnded)
 			if fix.Asker = asker; isRepair(&fix.FixEnded) {
 				fix.Held = new(undone == 0 && !r.cameBack(&fix.FixEnded, counts))
 			}
-			fixes = append(fixes, fix)
+			fixes, servers = append(fixes, fix), append(servers, server)
+		}
+		flags := r.flags(servers)
+		for i := range fixes {
+			fixes[i].Flags = flags[servers[i]]
 		}
 		return fixes
 	})

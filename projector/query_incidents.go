@@ -58,7 +58,7 @@ func (r *reading) incidents(f Filter) []view.Incident {
 		server := servers[row.server]
 		in := r.describeIncident(row, repairs[row.server])
 		in.Proxy, in.Server = server.name.Proxy, server.name.Server
-		in.Stale, in.Muted = stale.covers(in.Proxy, &server.fold), server.muteAt(r.now) != nil
+		in.Flags = server.flags(stale, r.now)
 		incidents = append(incidents, in)
 	}
 	return incidents
@@ -133,9 +133,10 @@ func (r *reading) reliability(f Filter) []view.Reliability {
 		" UNION ALL SELECT server, since, 0 FROM states WHERE incident NOT NULL AND server"+inSet, setOf(ids), since, setOf(ids)).each(&id, &in.from, &in.to) {
 		meters[id].add(in)
 	}
-	all := make([]view.Reliability, len(ids))
+	all, stale := make([]view.Reliability, len(ids)), r.staleProxies()
 	for i, id := range ids {
 		all[i] = meters[id].result(servers[id].name)
+		all[i].Flags = servers[id].flags(stale, r.now)
 	}
 	return all
 }

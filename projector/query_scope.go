@@ -71,10 +71,6 @@ func (r *reading) owners(f Filter) (from clause, narrowed bool) {
 	if f.Connections {
 		from = from.and("t.connected")
 	}
-	if f.Flagged {
-		from = from.and(`s.id IN (SELECT server FROM states WHERE muted UNION
-			SELECT id FROM beats CROSS JOIN servers USING (proxy) WHERE overdue BETWEEN 1 AND ?)`, r.now)
-	}
 	if f.Search != "" {
 		pattern := "%" + likeSpecials.Replace(f.Search) + "%"
 		from = from.and(`(s.name LIKE ? ESCAPE '\' OR s.proxy LIKE ? ESCAPE '\' OR t.cause LIKE ? ESCAPE '\'
@@ -166,6 +162,22 @@ func (r *reading) standings(ids []int64) map[int64]*standing {
 	return found
 }
 
+// flags looks up the flags of the given servers, and may leave out those that have none.
+func (r *reading) flags(ids []int64) map[int64]view.Flags {
+	stale, flags := r.staleProxies(), map[int64]view.Flags{}
+	if len(stale) == 0 { // spares unpacking every state
+		ids = r.numbers("SELECT server FROM states WHERE muted AND server"+inSet, setOf(ids))
+	}
+	for id, server := range r.standings(ids) {
+		flags[id] = server.flags(stale, r.now)
+	}
+	return flags
+}
+
+func (s *standing) flags(stale staleProxies, now instant) view.Flags {
+	return view.Flags{Stale: stale.covers(s.name.Proxy, &s.fold), Muted: s.muteAt(now) != nil}
+}
+
 // staleProxies holds, for each proxy whose heartbeats have stopped, when they became overdue.
 type staleProxies map[string]instant
 
@@ -181,6 +193,10 @@ func (r *reading) staleProxies() staleProxies {
 
 // covers leaves out a server that somebody else, such as the doctor, has reported on since.
 func (stale staleProxies) covers(proxy string, state *fold) bool {
+	return state.lastSeen() != state.LastRemoved && stale.coversSeen(proxy, state.lastSeen())
+}
+
+func (stale staleProxies) coversSeen(proxy string, lastSeen instant) bool {
 	overdue, found := stale[proxy]
-	return found && state.lastSeen() <= overdue && state.lastSeen() != state.LastRemoved
+	return found && lastSeen <= overdue
 }

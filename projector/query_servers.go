@@ -95,12 +95,13 @@ func (r *reading) outages(f Filter) []view.Outage {
 		code  schema.Code
 		cause string
 	}
-	groups := map[fault]*view.Outage{}
+	groups, stale := map[fault]*view.Outage{}, r.staleProxies()
 	var name view.Name
 	var id classID
 	var cause string
-	var since instant
-	for range r.selecting("s.proxy, s.name, t.class, t.cause, t.since", r.listed(f).and("t.class != 0")).each(&name.Proxy, &name.Server, &id, &cause, &since) {
+	var since, lastSeen instant
+	for range r.selecting("s.proxy, s.name, t.class, t.cause, t.since, t.last_seen", r.listed(f).and("t.class != 0")).
+		each(&name.Proxy, &name.Server, &id, &cause, &since, &lastSeen) {
 		c := r.classes.get(id)
 		if c.symptom { // says nothing of a cause
 			continue
@@ -116,6 +117,9 @@ func (r *reading) outages(f Filter) []view.Outage {
 		}
 		outage.Cause, outage.Since = min(outage.Cause, cause), min(instantOf(outage.Since), since).time()
 		outage.Count, outage.Servers = outage.Count+1, append(outage.Servers, name)
+		if stale.coversSeen(name.Proxy, lastSeen) {
+			outage.Stale++
+		}
 	}
 	var outages []view.Outage
 	for _, outage := range groups {
@@ -162,6 +166,8 @@ func (s *Store) Totals(ctx context.Context) (view.Totals, error) {
 			Position: uint64(r.readMeta().position),
 			Servers:  map[schema.Status]int64{}, Failures: map[schema.Code]int64{}, Fixes: map[string]int64{},
 			Rejected: r.number("SELECT (SELECT count(*) FROM rejected) + (SELECT coalesce(sum(rejected), 0) FROM checkpoints)"),
+			Stale: r.number(`SELECT count(*) FROM beats CROSS JOIN servers s USING (proxy) CROSS JOIN states t ON t.server = s.id
+				WHERE overdue BETWEEN 1 AND ? AND t.last_seen <= overdue AND t.status != ?`, r.now, slices.Index(view.Statuses, schema.StatusRemoved)),
 		}
 		var rank int
 		var count int64

@@ -60,13 +60,13 @@ func TestQueriesOfHistoryAgreeWithTheEvents(t *testing.T) {
 		statuses[s.Server] = s.Status
 	}
 	allEvents, allIncidents := must(store.Events(t.Context(), Filter{})), must(store.Incidents(t.Context(), Filter{}))
-	want(t, "12000 true", len(allEvents), slices.IsSortedFunc(allEvents, func(a, b schema.Event) int { return b.Time.Compare(a.Time) }))
+	want(t, "12000 true", len(allEvents), slices.IsSortedFunc(allEvents, func(a, b view.Event) int { return b.Time.Compare(a.Time) }))
 	since := time.Now().Add(-150*time.Minute - 17*time.Second)
 	for _, f := range []Filter{{}, {Since: since}, {Proxy: "edge-3", Since: since}, {Code: "MCPX_HTTP_*", Since: since}, {Status: schema.StatusFailing, Since: since}} {
 		owns := func(proxy, server string) bool {
 			return (f.Proxy == "" || proxy == f.Proxy) && (f.Status == "" || statuses[server] == f.Status)
 		}
-		events := slices.DeleteFunc(slices.Clone(allEvents), func(e schema.Event) bool {
+		events := slices.DeleteFunc(slices.Clone(allEvents), func(e view.Event) bool {
 			return !owns(e.Proxy, e.Server) || !f.MatchesCode(e.Code) || e.Time.Before(f.Since)
 		})
 		incidents := slices.DeleteFunc(slices.Clone(allIncidents), func(in view.Incident) bool {
@@ -74,15 +74,15 @@ func TestQueriesOfHistoryAgreeWithTheEvents(t *testing.T) {
 		})
 		wantCounts(t, store, f, events)
 		f.Limit, f.Offset = 9, 4
-		id := func(e schema.Event) string { return e.ID }
+		id := func(e view.Event) string { return e.ID }
 		want(t, fmt.Sprint(each(events[4:13], id)), each(must(store.Events(t.Context(), f)), id))
 		want(t, fmt.Sprint(each(incidents[4:13], describe)), each(must(store.Incidents(t.Context(), f)), describe))
 	}
 }
 
-func wantCounts(t *testing.T, store *Store, f Filter, events []schema.Event) {
+func wantCounts(t *testing.T, store *Store, f Filter, events []view.Event) {
 	t.Helper()
-	failures := slices.DeleteFunc(slices.Clone(events), func(e schema.Event) bool { return e.Code == "" })
+	failures := slices.DeleteFunc(slices.Clone(events), func(e view.Event) bool { return e.Code == "" })
 	servers := map[schema.Code][]string{}
 	for _, e := range failures {
 		servers[e.Code] = append(servers[e.Code], e.Server)

@@ -20,22 +20,12 @@ func printFixes(r *request) error {
 	if err != nil {
 		return err
 	}
-	flagged, err := r.flagged()
-	if err != nil {
-		return err
-	}
-	type row struct {
-		view.Fix
-		flags
-	}
-	rows := make([]row, len(fixes))
-	l := listing{what: "fixes", json: rows, cut: cut}
+	l := listing{what: "fixes", json: fixes, cut: cut}
 	l.Header = []string{"time", "id", "proxy", "server", "notes", "asker", "fixer_key", "mode", "outcome", "held", "detail", "code", "undo_of"}
 	l.table = l.Header[:len(l.Header)-2]
 	l.Optional, l.Below = []string{"detail", "proxy", "id", "asker", "time"}, []string{"detail"}
-	for i, fix := range fixes {
-		rows[i] = row{fix, flagged[view.Name{Proxy: fix.Proxy, Server: fix.Server}]}
-		l.Add(r.when(fix.Time), fix.ID, fix.Proxy, fix.Server, rows[i].notes(wordIf(fix.UndoOf != "", "undo")), fix.Asker, fix.FixerKey, fix.Mode,
+	for _, fix := range fixes {
+		l.Add(r.when(fix.Time), fix.ID, fix.Proxy, fix.Server, notes(fix.Flags, wordIf(fix.UndoOf != "", "undo")), fix.Asker, fix.FixerKey, fix.Mode,
 			outcomeOf(fix), held(fix), r.brief(detailOf(fix)), string(fix.Code), fix.UndoOf)
 	}
 	if err := r.print(l); err != nil {

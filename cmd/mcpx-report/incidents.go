@@ -30,8 +30,8 @@ func printIncidents(r *request) error {
 		for _, code := range in.Codes {
 			codes = append(codes, string(code))
 		}
-		notes := flags{in.Stale, in.Muted}.notes(wordIf(in.End.IsZero(), "open"), wordIf(in.Regression, "regression"))
-		l.Add(r.when(in.Start), r.when(in.End), r.seconds(in.DurationSeconds), in.Proxy, in.Server, notes,
+		remarks := notes(in.Flags, wordIf(in.End.IsZero(), "open"), wordIf(in.Regression, "regression"))
+		l.Add(r.when(in.Start), r.when(in.End), r.seconds(in.DurationSeconds), in.Proxy, in.Server, remarks,
 			number(in.Failures), strings.Join(codes, " "), in.FixerKey, in.FixID)
 	}
 	if err := r.print(l); err != nil {
@@ -45,20 +45,10 @@ func printAvailability(r *request) error {
 	if err != nil {
 		return err
 	}
-	flagged, err := r.flagged()
-	if err != nil {
-		return err
-	}
-	type row struct {
-		view.Reliability
-		flags
-	}
-	rows := make([]row, len(servers))
-	l := listing{what: "servers", json: rows, cut: cut}
+	l := listing{what: "servers", json: servers, cut: cut}
 	l.Header, l.Optional = []string{"proxy", "server", "notes", "availability", "incidents", "mean_recovery"}, []string{"incidents"}
-	for i, s := range servers {
-		rows[i] = row{s, flagged[s.Name]}
-		l.Add(s.Proxy, s.Server, rows[i].notes(), r.share(s.Availability), number(s.Incidents), wordIf(s.MeanRecoverySeconds > 0, r.seconds(s.MeanRecoverySeconds)))
+	for _, s := range servers {
+		l.Add(s.Proxy, s.Server, notes(s.Flags), r.share(s.Availability), number(s.Incidents), wordIf(s.MeanRecoverySeconds > 0, r.seconds(s.MeanRecoverySeconds)))
 	}
 	return r.print(l)
 }
@@ -69,14 +59,18 @@ func printOutages(r *request) error {
 		return err
 	}
 	l := listing{what: "common causes", json: outages, cut: cut}
-	l.Header = []string{"count", "code", "since", "cause", "servers"}
+	l.Header = []string{"count", "notes", "code", "since", "cause", "servers"}
 	l.Optional, l.Below = []string{"cause", "since"}, []string{"since", "cause"}
 	for _, outage := range outages {
 		var names []string
 		for _, name := range outage.Servers {
 			names = append(names, name.Server+" ("+name.Proxy+")")
 		}
-		l.Add(number(outage.Count), string(outage.Code), r.ago(outage.Since), outage.Cause, r.brief(strings.Join(names, ", ")))
+		l.Add(number(outage.Count), staleNote(outage), string(outage.Code), r.ago(outage.Since), outage.Cause, r.brief(strings.Join(names, ", ")))
 	}
 	return r.print(l)
+}
+
+func staleNote(outage view.Outage) string {
+	return wordIf(outage.Stale > 0, number(outage.Stale)+" stale")
 }

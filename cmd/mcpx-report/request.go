@@ -162,25 +162,8 @@ func (r *request) nothingRecorded() string {
 	return fmt.Sprintf("Nothing is recorded in %s yet; 'mcpx doctor' checks this machine's servers.", r.dir)
 }
 
-// flags is what a row of history must say of its server, since it changes how the row is read.
-type flags struct {
-	Stale bool `json:"stale,omitempty"`
-	Muted bool `json:"muted,omitempty"`
-}
-
-func flagsOf(s view.Server) flags { return flags{s.Stale, s.Mute != nil} }
-
-func (r *request) flagged() (map[view.Name]flags, error) {
-	servers, err := r.reader.Servers(r.ctx, view.Filter{Proxy: r.filter.Proxy, Server: r.filter.Server, Flagged: true, Brief: true})
-	flagged := map[view.Name]flags{}
-	for _, s := range servers {
-		flagged[view.Name{Proxy: s.Proxy, Server: s.Server}] = flagsOf(s)
-	}
-	return flagged, err
-}
-
 // notes joins the flags and the other remarks that apply.
-func (f flags) notes(others ...string) string {
+func notes(f view.Flags, others ...string) string {
 	all := append([]string{wordIf(f.Stale, "stale"), wordIf(f.Muted, "muted")}, others...)
 	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return word == "" }), ", ")
 }

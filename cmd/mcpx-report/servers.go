@@ -66,7 +66,7 @@ func serverNotes(s view.Server) string {
 	if s.Healing != nil && s.Code != "" && !s.Healing.Time.Before(s.Since) {
 		healing = "healing " + strings.ReplaceAll(s.Healing.Phase, "_", " ")
 	}
-	return flagsOf(s).notes(wordIf(s.Flapping, "flapping"), healing)
+	return notes(view.Flags{Stale: s.Stale, Muted: s.Mute != nil}, wordIf(s.Flapping, "flapping"), healing)
 }
 
 // widestCauses is the number of outages that end a table.
@@ -80,7 +80,8 @@ func (r *request) printCommonCauses(wait func() ([]view.Outage, error)) error {
 	p := newPage(r)
 	p.heading("One cause on several servers")
 	for _, outage := range outages {
-		p.paragraph(fmt.Sprintf("  %d × ", outage.Count), fmt.Sprintf("%s since %s: %s", outage.Code, r.when(outage.Since), outage.Cause))
+		stale := wordIf(outage.Stale > 0, " ("+staleNote(outage)+")")
+		p.paragraph(fmt.Sprintf("  %d × ", outage.Count), fmt.Sprintf("%s since %s%s: %s", outage.Code, r.when(outage.Since), stale, outage.Cause))
 	}
 	return p.flush()
 }

@@ -50,17 +50,24 @@ func TestEveryReportOfASilentProxySaysStale(t *testing.T) {
 	home := testrig.NewHome(t)
 	service := home.Serve("--retention-age", "0")
 	home.Pipe(history, "emit")
+	for _, server := range []string{"db", "cache"} {
+		home.Pipe(`{"proxy":"edge","server":"`+server+`","code":"MCPX_DOCKER_DAEMON_DOWN"}`, "emit").Want(0)
+	}
 	b := testrig.Dial(t, service.NATSURL)
 	_, err := b.Publish(t.Context(), bus.FixResult.Subject("edge", "github"), bus.FixEnded{ID: "1", Time: bus.Now(), FixerKey: "own", Mode: "execute", Outcome: "failed"})
 	testrig.Must(t, err)
 	_, err = b.Publish(t.Context(), bus.Heartbeat.Subject("edge"), bus.Beat{ID: "1", IntervalMS: 1})
 	testrig.Must(t, err)
 	testrig.Eventually(t, "the proxy to be stale", func() bool { return strings.Contains(home.Report().Stdout, "stale") })
-	for _, args := range []string{"servers", "events", "incidents", "incidents --availability", "fixes", "show github"} {
+	for _, args := range []string{"servers", "events", "incidents", "incidents --availability", "incidents --groups", "fixes", "show github"} {
 		for _, format := range []string{"table", "json", "csv"} {
 			if got := home.Report(strings.Fields(args + " -o " + format)...).Want(0).Stdout; !strings.Contains(strings.ToLower(got), "stale") {
 				t.Errorf("%s as %s:\n%s", args, format, got)
 			}
+		}
+		far := home.Report(append(strings.Fields(args), "--url", service.HTTPURL, "--token", service.Token)...).Want(0).Stdout
+		if !strings.Contains(strings.ToLower(far), "stale") {
+			t.Errorf("%s through the API:\n%s", args, far)
 		}
 	}
 }

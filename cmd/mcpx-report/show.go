@@ -25,7 +25,7 @@ type detail struct {
 	view.Server
 	Availability        float64         `json:"availability"`
 	MeanRecoverySeconds float64         `json:"mean_recovery_seconds"`
-	Events              []schema.Event  `json:"events"`
+	Events              []view.Event    `json:"events"`
 	Incidents           []view.Incident `json:"incidents"`
 	Fixes               []view.Fix      `json:"fixes"`
 }

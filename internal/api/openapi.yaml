@@ -532,6 +532,8 @@ components:
         rule: {type: string}
         fix_steps: {type: array, items: {$ref: '#/components/schemas/FixStep'}}
         revision: {type: integer}
+        stale: {type: boolean, readOnly: true, description: "The server's proxy has gone silent."}
+        muted: {type: boolean, readOnly: true}
     StateChange:
       type: object
       required: [id, time, proxy, server, status, previous]
@@ -721,6 +723,8 @@ components:
         retry_after_ms: {type: integer}
         duration_ms: {type: integer}
         held: {type: boolean, description: "False if its code came back, or it was undone."}
+        stale: {type: boolean, description: "The server's proxy has gone silent."}
+        muted: {type: boolean}
     FixerRate:
       type: object
       required: [fixer_key, executed, succeeded, success_rate]
@@ -761,6 +765,7 @@ components:
         cause: {type: string}
         since: {type: string, format: date-time}
         count: {type: integer}
+        stale: {type: integer, description: "How many of them are stale."}
         servers: {type: array, items: {$ref: '#/components/schemas/Name'}}
     Reliability:
       type: object
@@ -772,6 +777,8 @@ components:
         incidents: {type: integer}
         mean_recovery_seconds: {type: number}
         strip: {type: array, items: {type: number}, description: "Equal parts of the time, oldest first: the share of each spent in incidents, or -1 before the server was seen."}
+        stale: {type: boolean, description: "The server's proxy has gone silent."}
+        muted: {type: boolean}
     TrendPoint:
       type: object
       required: [time, code, count]
@@ -800,10 +807,11 @@ components:
         spool_bytes: {type: integer}
     Totals:
       type: object
-      required: [position, servers, failures, rejected, fixes]
+      required: [position, servers, stale, failures, rejected, fixes]
       properties:
         position: {type: integer}
         servers: {type: object, additionalProperties: {type: integer}}
+        stale: {type: integer, description: "How many servers are stale."}
         failures: {type: object, additionalProperties: {type: integer}}
         rejected: {type: integer}
         fixes: {type: object, additionalProperties: {type: integer}}

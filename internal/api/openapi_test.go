@@ -87,7 +87,7 @@ func TestOpenAPIHasEachRouteAndParameter(t *testing.T) {
 func TestOpenAPIHasEachField(t *testing.T) {
 	d, _ := start(t).describe()
 	for name, row := range map[string]any{
-		"Server": view.Server{}, "Event": schema.Event{}, "Incident": view.Incident{}, "Fix": view.Fix{}, "FixerRate": view.FixerRate{},
+		"Server": view.Server{}, "Event": view.Event{}, "Incident": view.Incident{}, "Fix": view.Fix{}, "FixerRate": view.FixerRate{},
 		"CodeCount": view.CodeCount{}, "Shape": view.Shape{}, "Outage": view.Outage{}, "Reliability": view.Reliability{},
 		"TrendPoint": view.TrendPoint{}, "Proxy": view.Proxy{}, "Totals": view.Totals{}, "Health": view.Health{},
 		"Rejected": schema.Rejected{}, "StateChange": schema.StateChange{}, "CatalogEntry": schema.CatalogEntry{},

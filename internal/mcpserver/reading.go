@@ -67,6 +67,7 @@ func (t *tools) recentFailures(ctx context.Context, _ *mcp.CallToolRequest, in f
 	events, list.More = cut(events, filter)
 	for _, e := range events {
 		failure := newSummary(e.Proxy, e.Server, e.Code, e.Time)
+		failure.Stale = e.Stale
 		failure.Untrusted = untrusted{Cause: brief(e.Cause), Evidence: brief(e.Evidence), Message: brief(e.Message), Stderr: brief(e.Stderr)}
 		list.Failures = append(list.Failures, failure)
 	}

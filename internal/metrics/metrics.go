@@ -37,6 +37,7 @@ func counter(name, help string, labels ...string) metric {
 
 var (
 	servers  = gauge("servers", "Servers by status.", "status")
+	stale    = gauge("stale_servers", "Servers whose proxy's heartbeats have stopped, so that their status may be out of date.")
 	events   = counter("events_total", "Failure events by code.", "code")
 	rejected = counter("rejected_total", "Inputs that could not be read as events.")
 	fixes    = counter("fixes_total", "Executed fixes by outcome.", "outcome")
@@ -103,6 +104,7 @@ func (c collector) projection(ctx context.Context, s samples) error {
 	for _, status := range view.Statuses {
 		s.add(servers, totals.Servers[status], string(status))
 	}
+	s.add(stale, totals.Stale)
 	for _, entry := range schema.All() {
 		s.add(events, totals.Failures[entry.Code], string(entry.Code))
 	}

@@ -60,7 +60,7 @@ func TestMetricsFollowTheFleetWithNoSeriesForAName(t *testing.T) {
 	for _, line := range []string{
 		`mcpx_servers{status="failing"} 30`, `mcpx_servers{status="healthy"} 1`, `mcpx_servers{status="degraded"} 0`,
 		`mcpx_events_total{code="MCPX_STDIO_SPAWN_ENOENT"} 30`, `mcpx_events_total{code="MCPX_HTTP_401"} 0`,
-		`mcpx_rejected_total 1`, `mcpx_fixes_total{outcome="failed"} 1`,
+		`mcpx_stale_servers 0`, `mcpx_rejected_total 1`, `mcpx_fixes_total{outcome="failed"} 1`,
 		`mcpx_spool_dropped_events 7`, `mcpx_spool_bytes{place="proxies"} 90`, `mcpx_proxies{state="connected"} 1`,
 		`mcpx_stage_lag_messages{stage="classifier"} 0`, `mcpx_stage_lag_messages{stage="projector"} 0`,
 		`mcpx_component_up{component="log"} 1`, `mcpx_component_up{component="database"} 1`,

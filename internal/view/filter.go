@@ -27,8 +27,6 @@ type Filter struct {
 	Since time.Time
 	// Connections keeps the servers that have a connection and are not removed.
 	Connections bool
-	// Flagged keeps at least the servers that are stale or muted, and may keep others.
-	Flagged bool
 	// Brief lets Servers leave out the connection, and all of the active failure but its code and cause.
 	Brief bool
 	// ID picks one fix.

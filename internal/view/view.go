@@ -15,7 +15,7 @@ type Reader interface {
 	// Servers lists the worst first.
 	Servers(ctx context.Context, f Filter) ([]Server, error)
 	// Events, Incidents, Fixes and Rejected list the newest first.
-	Events(ctx context.Context, f Filter) ([]schema.Event, error)
+	Events(ctx context.Context, f Filter) ([]Event, error)
 	Incidents(ctx context.Context, f Filter) ([]Incident, error)
 	Fixes(ctx context.Context, f Filter) ([]Fix, error)
 	Rejected(ctx context.Context, f Filter) ([]schema.Rejected, error)
@@ -77,8 +77,7 @@ type Incident struct {
 	FixerKey string `json:"fixer_key,omitempty"`
 	// Regression is true if a code that a fix had ended came back.
 	Regression bool `json:"regression,omitempty"`
-	Stale      bool `json:"stale,omitempty"`
-	Muted      bool `json:"muted,omitempty"`
+	Flags
 }
 
 // Fix is one attempt. Its Outcome is empty until it has ended.
@@ -86,6 +85,7 @@ type Fix struct {
 	bus.FixEnded
 	// Held is set for a successful execution: false if its code came back or it was undone.
 	Held *bool `json:"held,omitempty"`
+	Flags
 }
 
 // FixerRate says how often a fixer's executions worked.
@@ -116,11 +116,13 @@ type Shape struct {
 
 // Outage is one cause that is active on several servers.
 type Outage struct {
-	Code    schema.Code `json:"code"`
-	Cause   string      `json:"cause"`
-	Since   time.Time   `json:"since"`
-	Count   int         `json:"count"`
-	Servers []Name      `json:"servers"`
+	Code  schema.Code `json:"code"`
+	Cause string      `json:"cause"`
+	Since time.Time   `json:"since"`
+	Count int         `json:"count"`
+	// Stale counts the servers among them that are stale.
+	Stale   int    `json:"stale,omitempty"`
+	Servers []Name `json:"servers"`
 }
 
 // Name identifies a server.
@@ -139,6 +141,7 @@ type Reliability struct {
 	// Strip cuts the stretch into equal parts, oldest first. Each is the share
 	// of it spent in incidents, or -1 before the server was first seen.
 	Strip []float64 `json:"strip"`
+	Flags
 }
 
 // TrendPoint counts one code's failures in one step of time.
@@ -163,6 +166,8 @@ type Totals struct {
 	// Position is the last message of the log that has been projected.
 	Position uint64                  `json:"position"`
 	Servers  map[schema.Status]int64 `json:"servers"`
+	// Stale counts the servers that are stale, whatever their status.
+	Stale int64 `json:"stale"`
 	// Failures counts all time, by code.
 	Failures map[schema.Code]int64 `json:"failures"`
 	Rejected int64                 `json:"rejected"`

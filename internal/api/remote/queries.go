@@ -31,8 +31,8 @@ func (r *Reader) Servers(ctx context.Context, f view.Filter) ([]view.Server, err
 }
 
 // Events implements view.Reader.
-func (r *Reader) Events(ctx context.Context, f view.Filter) ([]schema.Event, error) {
-	return list[schema.Event](ctx, r, "events", f, parameters(f))
+func (r *Reader) Events(ctx context.Context, f view.Filter) ([]view.Event, error) {
+	return list[view.Event](ctx, r, "events", f, parameters(f))
 }
 
 // Incidents implements view.Reader.

@@ -120,8 +120,8 @@ func (p Pipeline) fetchVerdict(ctx context.Context, v *verdict) error {
 		return nil
 	}
 	events, err := p.Reader.Events(ctx, view.Filter{Proxy: v.Event.Proxy, Server: v.Event.Server, Since: v.Event.Time.Add(-time.Second)})
-	if i := slices.IndexFunc(events, func(e schema.Event) bool { return e.ID == v.Event.ID }); i >= 0 {
-		v.stamped = events[i]
+	if i := slices.IndexFunc(events, func(e view.Event) bool { return e.ID == v.Event.ID }); i >= 0 {
+		v.stamped = events[i].Event
 	}
 	return err
 }

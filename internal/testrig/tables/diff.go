@@ -38,11 +38,11 @@ type dumping struct {
 func dump(ctx context.Context, r view.Reader) ([]string, error) {
 	d := &dumping{ctx: ctx}
 	add(d, r.Servers, func(s *view.Server) { s.Stale, s.Flapping = false, false })
-	add(d, r.Events, nil)
+	add(d, r.Events, func(e *view.Event) { e.Stale = false })
 	add(d, r.Incidents, func(in *view.Incident) { in.Stale, in.DurationSeconds = false, 0 })
 	add(d, r.Codes, nil)
 	add(d, r.UnknownShapes, nil)
-	add(d, r.Fixes, nil)
+	add(d, r.Fixes, func(fix *view.Fix) { fix.Stale = false })
 	add(d, r.FixerRates, nil)
 	add(d, r.Rejected, nil)
 	for _, step := range []time.Duration{time.Minute, time.Hour} {
@@ -50,7 +50,7 @@ func dump(ctx context.Context, r view.Reader) ([]string, error) {
 	}
 	add(d, func(ctx context.Context, _ view.Filter) ([]view.Totals, error) {
 		totals, err := r.Totals(ctx)
-		totals.Position = 0
+		totals.Position, totals.Stale = 0, 0
 		return []view.Totals{totals}, err
 	}, nil)
 	return d.lines, d.err

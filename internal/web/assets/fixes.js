@@ -4,7 +4,7 @@ import { paging } from "./address.js";
 import { get, page } from "./api.js";
 import { h } from "./dom.js";
 import { number, percent } from "./format.js";
-import { ago, badge, card, empty, heading, pager, row, serverLink, table } from "./parts.js";
+import { ago, badge, card, empty, heading, pager, row, serverLink, staleBadge, table } from "./parts.js";
 import { outcomeBadge } from "./timeline.js";
 
 /** @type {View} */
@@ -13,7 +13,7 @@ export async function fixes(params) {
   const [{ rows, more }, rates] = await Promise.all([page("fixes", filter), get("fixers")]);
   const attempts = rows.map((fix) => row(
     ago(fix.time),
-    [serverLink(fix), h("small.block", {}, fix.proxy)],
+    [serverLink(fix), " ", fix.stale && staleBadge(), h("small.block", {}, fix.proxy)],
     [h("code", {}, fix.fixer_key), " ", fix.undo_of && badge("plain", "undo"), fix.mode !== "execute" && badge("plain", "preview")],
     fix.asker,
     [outcomeBadge(fix), h("small.block", {}, fix.failure_msg)]));

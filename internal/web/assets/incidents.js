@@ -5,7 +5,7 @@ import { get, page } from "./api.js";
 import { h } from "./dom.js";
 import { duration, exact, moment, number } from "./format.js";
 import { membersShown, outageCards } from "./outages.js";
-import { badge, card, chips, codeLink, empty, heading, pager, row, searchBox, serverLink, table } from "./parts.js";
+import { badge, card, chips, codeLink, empty, heading, pager, row, searchBox, serverLink, staleBadge, table } from "./parts.js";
 
 const outagesShown = 12;
 
@@ -38,7 +38,7 @@ export function incidentTable(rows, wide) {
     h("time", {}, duration(incident.duration_seconds)),
     h("div.tags", {}, ending(incident),
       incident.regression && badge("warn", "regression", "A code that a fix had ended came back."),
-      incident.stale && badge("warn", "stale", "Its proxy has stopped sending heartbeats.")),
+      incident.stale && staleBadge()),
     ...(wide ? [h("div.tags", {}, incident.codes.map(codeLink)), number(incident.failures)] : []))));
 }
 

@@ -3,7 +3,7 @@
 import { changed } from "./address.js";
 import { h } from "./dom.js";
 import { moment, number } from "./format.js";
-import { ago, codeLink, prose, serverLink } from "./parts.js";
+import { ago, codeLink, prose, serverLink, staleBadge } from "./parts.js";
 
 export const membersShown = 3;
 
@@ -13,7 +13,7 @@ export function outageCards(outages, after) {
 }
 
 /** @param {Outage} outage */
-function outageCard({ code, cause, since, count, servers }) {
+function outageCard({ code, cause, since, count, stale = 0, servers }) {
   const all = changed({ view: undefined, code });
   const { proxy } = servers[0];
   const oneProxy = count === servers.length && servers.every((name) => name.proxy === proxy);
@@ -23,6 +23,7 @@ function outageCard({ code, cause, since, count, servers }) {
     h("a.count", { href: all, title: "List the servers with this code" }, h("b", {}, number(count)), "servers"),
     h("div", {},
       h("h2", { title: cause }, prose(cause || code)),
-      h("p.soft.tags", {}, h("span", {}, lead, moment(since), " (", ago(since, ""), ")"), codeLink(code)),
+      h("p.soft.tags", {}, h("span", {}, lead, moment(since), " (", ago(since, ""), ")"), codeLink(code),
+        stale > 0 && staleBadge(stale === count ? "stale" : `${number(stale)} stale`)),
       h("p.members", {}, names, count > names.length && h("a", { href: all }, `+${number(count - names.length)} more`))));
 }

@@ -24,10 +24,16 @@ export function badge(tone, text, title) {
   return h(`span.badge.${tone}`, { title }, text);
 }
 
+export const staleNotice = "Its proxy has stopped sending heartbeats, so this may be out of date.";
+
+export function staleBadge(text = "stale") {
+  return badge("warn", text, staleNotice);
+}
+
 /** What qualifies a server's status. @param {Server} server */
 export function flags({ stale, flapping, mute, healing }) {
   return [
-    stale && badge("warn", "stale", "Its proxy has stopped sending heartbeats, so this may be out of date."),
+    stale && staleBadge(),
     flapping && badge("warn", "flapping", "It keeps failing and recovering."),
     mute && badge("plain", "muted", `No notifications ${muteEnd(mute)}.`),
     healing && healingBadge(healing),

@@ -7,7 +7,7 @@ import { h, toast } from "./dom.js";
 import { fixSteps, mayFix } from "./fix.js";
 import { duration, moment, number, percent } from "./format.js";
 import { incidentTable } from "./incidents.js";
-import { ago, badge, banner, card, codeLink, empty, facts, flags, heading, prose, rangePicker, statusPill } from "./parts.js";
+import { ago, badge, banner, card, codeLink, empty, facts, flags, heading, prose, rangePicker, staleNotice, statusPill } from "./parts.js";
 import { timeline } from "./timeline.js";
 
 const eventsShown = 100;
@@ -34,7 +34,7 @@ export async function serverPage(params, session) {
     content: [
       heading([h("span.name", {}, server.server), statusPill(server.status), flags(server)], path,
         h("div.controls", {}, mayFix(session) && muteButtons(server), rangePicker(stretch))),
-      server.stale && banner("warn", "stale", "Its proxy has stopped sending heartbeats, so this may be out of date."),
+      server.stale && banner("warn", "stale", staleNotice),
       h("div.columns", { "data-key": "columns" },
         h("div", {},
           server.code && diagnosis(server, entry),
