@@ -82,7 +82,10 @@ func (r *entryReader) checkCommand() {
 	command, at := r.entry.target.Command, r.words[0]
 	switch {
 	case webAddress.MatchString(command):
-		r.refuse(at, "the command is a URL; a remote server needs an entry of the remote kind")
+		finding := r.refuse(at, "the command is a URL; a remote server needs an entry of the remote kind")
+		if len(r.words) == 1 && r.url == nil && len(r.dialect.urlKeys) > 0 && r.entry.Wrapped == nil && !r.dialect.commandList {
+			finding.mendedBy(r.makeRemote(command))
+		}
 	case r.isCommandLine(command):
 		r.note(codeHasArgs, Fatal, at, "a whole command line stands where only the program belongs; give each argument a string of its own")
 	case strings.TrimSpace(command) != command && !r.installed(command):
@@ -102,6 +105,20 @@ var (
 	runners       = []string{"npx", "bunx", "pnpx", "uvx", "uv", "pipx", "docker", "podman"}
 )
 
+// isFileAndMore is true for a text such as "server.js --stdio".
+func (r *entryReader) isFileAndMore(arg string) bool {
+	words := splitWords(arg)
+	return len(words) > 1 && isFile(r.inDir(words[0])) && !exists(r.inDir(arg))
+}
+
+// inDir is a path as the server would find it.
+func (r *entryReader) inDir(path string) string {
+	if r.isAbs(path) {
+		return path
+	}
+	return filepath.Join(r.entry.target.Dir, path)
+}
+
 func (r *entryReader) checkArguments() {
 	target := r.entry.target
 	if isShell(target.Command) {
@@ -110,7 +127,7 @@ func (r *entryReader) checkArguments() {
 	firstOperand := slices.IndexFunc(target.Args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 	for i, arg := range target.Args {
 		isPackage := i == firstOperand && slices.Contains(runners, program(target.Command))
-		if flagWithValue.MatchString(arg) || isPackage && strings.Contains(arg, " ") && !strings.ContainsAny(arg, "<>=") && !exists(arg) {
+		if flagWithValue.MatchString(arg) || r.isFileAndMore(arg) || isPackage && strings.Contains(arg, " ") && !strings.ContainsAny(arg, "<>=") && !exists(arg) {
 			r.note(codeHasArgs, Info, r.words[i+1], "argument %d seems to hold several; give each a string of its own", i+1).
 				explaining(vagueFailures, []schema.Code{"MCPX_PACKAGE_NOT_FOUND", "MCPX_PACKAGE_INSTALL_FAILED", "MCPX_RUNTIME_ENTRY_MISSING", codeRunFlags})
 			return

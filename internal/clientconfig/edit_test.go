@@ -1,3 +1,5 @@
+//go:build unix
+
 package clientconfig_test
 
 import (
@@ -77,6 +79,10 @@ func TestMendingWritesTheClientsDialect(t *testing.T) {
 			in("claude-code", `"type": "«local→stdio»", "command": «["srv", "a"]→"srv", "args": ["a"]», "«environment→env»": {"A": "b"}`),
 			in("claude-desktop", `«"type": "http", "url": `+url+`→"command": "npx", "args": ["-y", "mcp-remote", `+url+`]»`),
 			in("claude-desktop", `"command": "srv", "args": ["«\"/my files\"→/my files»"]`),
+			in("claude-code", `"type": "«stdio→http»", "«command→url»": `+url+`«, "args": []→»`),
+			in("codex", "«command→url» = "+url),
+			in("cursor", `"url": "«→http://»localhost:8000/mcp"`),
+			in("cursor", `"command": "srv", "args": ["/bin/sh« →»"]`),
 			in("cline", `"type": "«http→streamableHttp»", "url": `+url),
 			in("codex", "«serverUrl→url» = "+url+"\n[mcp_servers.s.«headers→http_headers»]\nA = 'b'"),
 			in("opencode", `"command": «"srv", "args": ["a"]→["srv", "a"], "type": "local"»`),
@@ -103,6 +109,15 @@ func TestMendingWritesTheClientsDialect(t *testing.T) {
 				t.Errorf("%s: %s still has %v", c[0], after, left)
 			}
 		}
+	}
+}
+
+func TestAPathInAnIgnoredFolderIsMadeAbsolute(t *testing.T) {
+	before, after := sides(fileWith("claude-code", `"command": "srv", "args": ["-v", "«→/bin/»sh"], "cwd": "/bin"`))
+	file := newMachine(t, "linux").load("claude-code", before)
+	entry, _ := file.Entry("s")
+	if got, _, err := file.Mend([]byte(before), entry, "MCPX_CONFIG_INVALID_ENTRY"); string(got) != after {
+		t.Errorf("%v: got %s", err, got)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -132,6 +133,8 @@ func (r *entryReader) prepareCommand() {
 	}
 }
 
+var bareLoopback = regexp.MustCompile(`^(?:localhost|127\.0\.0\.1|\[::1\]):\d+(?:$|/)`)
+
 func (r *entryReader) prepareURL() {
 	if r.url.Text == "" {
 		r.disable("not configured: its URL is empty")
@@ -146,7 +149,10 @@ func (r *entryReader) prepareURL() {
 		r.cannotKnow("mcpx does not reach servers through %s:// addresses", parsed.Scheme)
 	case err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Hostname() != "":
 	case sound:
-		r.refuse(r.url, "%q is not a valid http:// or https:// address", r.url.Key)
+		finding := r.refuse(r.url, "%q is not a valid http:// or https:// address", r.url.Key)
+		if bareLoopback.MatchString(r.url.Text) { // elsewhere, the scheme would be a guess
+			finding.mendedBy(r.replace(r.url, "http://"+r.url.Text))
+		}
 	case len(r.entry.NotChecked) == 0:
 		r.entry.Findings[len(r.entry.Findings)-1].Level = Fatal // the finding that made it unsound
 	}

@@ -103,6 +103,8 @@ func TestAMistakeInAnEntryHasItsCodeAndPlace(t *testing.T) {
 		{"claude-code", `"command": »"docker run --rm -i img"`, hasArgs, fatal, "command line"},
 		{"cursor", `"command": »"sail artisan", "args": []`, hasArgs, fatal, "command line"},
 		{"zed", `"command": »"srv --stdio"`, hasArgs, info, "shell"},
+		{"cursor", `"command": "srv", "args": [»"/bin/sh --stdio"]`, hasArgs, info, "several"},
+		{"cursor", `"command": "srv", "env": {"PATH": »"/bin:~/bin"}`, unexpanded, info, "~"},
 		{"claude-desktop", `"command": "uvx", "args": [»"pkg run"]`, hasArgs, info, "several"},
 
 		{"claude-desktop", `"command": »"~/bin/srv"`, unexpanded, fatal, "~"},

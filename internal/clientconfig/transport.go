@@ -3,6 +3,7 @@ package clientconfig
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -98,14 +99,36 @@ func (r *entryReader) aim() string {
 // likelyTransport is what the entry's author meant, going by all that it holds.
 func (r *entryReader) likelyTransport() string {
 	said := meantTransports[squash(cmp.Or(r.get(r.dialect.typeKey), r.foreign[roleType]).Str())]
-	path, _, _ := strings.Cut(r.entry.URL, "?")
 	switch {
 	case r.words != nil && (r.url == nil || said == "" || said == probe.Stdio):
 		return probe.Stdio
-	case said == probe.SSE || said != probe.HTTP && strings.HasSuffix(strings.TrimSuffix(path, "/"), "/sse"):
+	case said == probe.SSE || said != probe.HTTP && endsInSSE(r.entry.URL):
 		return probe.SSE
 	}
 	return probe.HTTP
+}
+
+func endsInSSE(address string) bool {
+	path, _, _ := strings.Cut(address, "?")
+	return strings.HasSuffix(strings.TrimSuffix(path, "/"), "/sse")
+}
+
+// makeRemote turns an entry whose command is a URL into one of the remote kind.
+func (r *entryReader) makeRemote(address string) func(*document.Editor) {
+	body, transport := r.entry.layout.body, probe.HTTP
+	if endsInSSE(address) {
+		transport = probe.SSE
+	}
+	retype := r.retype(transport)
+	return func(e *document.Editor) {
+		e.Rename(body, r.entry.layout.commandKey, r.dialect.urlKeys[0])
+		if r.get("args") != nil {
+			e.Delete(body, "args")
+		}
+		if r.dialect.typeKey != "" {
+			retype(e)
+		}
+	}
 }
 
 func (r *entryReader) typeName(transport string) string {
@@ -198,9 +221,21 @@ func (r *entryReader) checkForeignKeys() {
 }
 
 func (r *entryReader) noteIgnoredDir(dir *document.Node) {
-	code, text := codeInvalid, "%s ignores %q, so relative paths do not start there; make them absolute"
-	if folder := r.expand(dir.Text).text; !exists(r.env.absolute(r.expandTilde(folder))) {
-		code, text = codeCwd, "%s ignores %q, and the folder that it names does not exist"
+	causes := []schema.Code{"MCPX_RUNTIME_ENTRY_MISSING", schema.STDIOSpawnENOENT}
+	folder := r.env.absolute(r.expandTilde(r.expand(dir.Text).text))
+	if !exists(folder) {
+		if command := r.entry.Command; r.isAbs(command) || !strings.ContainsAny(command, `/\`) {
+			causes = causes[:1]
+		}
+		r.note(codeCwd, Info, keyOf(dir), "%s ignores %q, and the folder that it names does not exist", r.client.title, dir.Key).explaining(causes)
+		return
 	}
-	r.note(code, Info, keyOf(dir), text, r.client.title, dir.Key).explaining([]schema.Code{"MCPX_RUNTIME_ENTRY_MISSING"})
+	finding := r.note(codeInvalid, Info, keyOf(dir), "%s ignores %q, so relative paths do not start there; make them absolute", r.client.title, dir.Key)
+	finding.explaining(causes[:1])
+	for i, word := range r.words {
+		if path := filepath.Join(folder, word.Text); (i > 0 || strings.ContainsAny(word.Text, `/\`)) && !r.isAbs(word.Text) && isFile(path) {
+			finding.explaining(causes).mendedBy(r.replace(word, path))
+			return
+		}
+	}
 }

@@ -2,7 +2,9 @@ package clientconfig
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig/document"
@@ -144,6 +146,13 @@ func (r *entryReader) isUsable(n *document.Node, about field, text string) bool 
 	case tildeValue.MatchString(text) && about.vital:
 		r.mistake(n, about, "", "%s starts with ~, which %s does not expand", about.name, r.client.title)
 		return false
+	case strings.HasSuffix(about.key, "PATH") && !about.header && slices.ContainsFunc(filepath.SplitList(text), hasTilde):
+		notFound := schema.Code("MCPX_RUNTIME_MODULE_MISSING")
+		if about.key == "PATH" {
+			notFound = schema.STDIOSpawnENOENT
+		}
+		r.note(codeUnexpanded, Info, n, "%s has a path that starts with ~, which %s passes on unexpanded", about.name, r.client.title).
+			explaining(pathFailures, []schema.Code{notFound})
 	case tildeValue.MatchString(text) && !about.header && !about.url:
 		// Some servers expand ~ themselves, so it only counts once the server fails.
 		causes := pathFailures
@@ -155,6 +164,9 @@ func (r *entryReader) isUsable(n *document.Node, about field, text string) bool 
 		r.note(codeSecret, Info, n, "%s is empty", about.name).explaining(credentialFailures, wordlessFailures)
 	case secret && !about.header && strings.TrimSpace(text) != text && !strings.Contains(strings.TrimSpace(text), "\n"):
 		r.note(codeInvalid, Info, n, "%s starts or ends with white space", about.name).explaining(credentialFailures).
+			mendedBy(r.replace(n, strings.TrimSpace(n.Text)))
+	case about.flag != "" && strings.TrimSpace(text) != text && isFile(r.inDir(strings.TrimSpace(text))) && !exists(r.inDir(text)):
+		r.note(codeInvalid, Info, n, "%s starts or ends with white space", about.name).explaining(vagueFailures, pathFailures).
 			mendedBy(r.replace(n, strings.TrimSpace(n.Text)))
 	case about.path && len(text) > 2 && (text[0] == '"' || text[0] == '\'') && strings.IndexByte(text[1:], text[0]) == len(text)-2 && strings.ContainsAny(text, `/\`):
 		level := Info

@@ -124,7 +124,9 @@ func (t Target) otherPlaces(own *url.URL) []Endpoint {
 			add(transport, path)
 		}
 	}
-	add(HTTP, "/"+strings.TrimPrefix(base, "/"))
+	for _, path := range []string{"/" + strings.TrimPrefix(base, "/"), "/api/mcp", "/v1/mcp", "/mcp/v1", "/api/v1/mcp"} {
+		add(HTTP, path)
+	}
 	return places
 }
 

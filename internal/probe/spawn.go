@@ -155,8 +155,12 @@ func (t Target) checkShebang(path string) *Failure {
 	if marked {
 		return pinf(execFormat, "%s begins with a byte order mark, which hides its #! line from the system", path).atSpawn("ENOEXEC", Hints{Path: path})
 	}
-	if filepath.Base(interpreter) == "env" && len(words) == 2 && !strings.HasPrefix(words[1], "-") {
-		interpreter = words[1]
+	if filepath.Base(interpreter) == "env" && len(words) > 1 && !strings.HasPrefix(words[1], "-") {
+		if len(words) == 2 {
+			interpreter = words[1]
+		} else if runtime.GOOS == "linux" {
+			return pinf(execFormat, "the #! line of %s gives env several words, which Linux passes on as one; write env -S", path).atSpawn("", Hints{Path: path})
+		}
 	}
 	if strings.HasSuffix(interpreter, "\r") {
 		return pinf(execFormat, "%s has Windows line ends (CRLF), so its first line names no interpreter that exists", path).atSpawn("", Hints{Path: path})
@@ -190,13 +194,19 @@ func (c *stdioConn) blameLineEnds(f *Failure) {
 	if onWindows || f.Event.Code != "" || f.Event.ExitCode == nil || !c.stderr.holds(strayReturn) {
 		return
 	}
-	if slices.Contains([]string{"sh", "bash", "dash", "zsh"}, program(path)) && len(t.Args) > 0 {
-		path = absolute(t.Args[0], t.Dir)
+	interpreter, _ := shebang(path)
+	if isShell(path) && len(t.Args) > 0 {
+		interpreter, path = []string{path}, absolute(t.Args[0], t.Dir)
 	}
-	if line, _, _ := bytes.Cut(firstBytes(path), []byte("\n")); bytes.HasSuffix(line, []byte("\r")) && !isBinary(line) {
+	// Other languages take CRLF, except in the line that the system reads.
+	if slices.ContainsFunc(interpreter, isShell) && bytes.Contains(firstBytes(path), []byte("\r\n")) || strings.HasSuffix(strings.Join(interpreter, ""), "\r") {
 		f.Event.Code, f.Hints.Path = execFormat, path
 		f.Event.Message = path + " has Windows line ends (CRLF), and its interpreter takes the carriage returns for text"
 	}
+}
+
+func isShell(command string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, program(command))
 }
 
 // strayReturn matches a carriage return, as it is or as an error message escapes it.
@@ -211,7 +221,7 @@ func firstBytes(path string) []byte {
 		return nil
 	}
 	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 512))
+	head, _ := io.ReadAll(io.LimitReader(file, 16<<10))
 	return head
 }
 

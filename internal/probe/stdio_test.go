@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -203,8 +204,17 @@ func TestThePipesOfADeadServerAreReadToTheirEnd(t *testing.T) {
 func TestWindowsLineEndsAreBlamedOnlyWhereTheyDidHarm(t *testing.T) {
 	script := func(content string) string { return write(t, filepath.Join(t.TempDir(), "start"), content, 0o755) }
 	wantFailure(t, run(t, probe.Target{Command: script("#!/bin/sh -e\r\ntrue\r\n")}), "STDIO_SPAWN_EXEC_FORMAT", "CRLF")
+	wantFailure(t, run(t, probe.Target{Command: script("#!/bin/sh\nexec cat\r\n")}), "STDIO_SPAWN_EXEC_FORMAT", "CRLF")
 	wantFailure(t, run(t, probe.Target{Command: "/bin/sh", Args: []string{script("exec cat\r\n")}}), "STDIO_SPAWN_EXEC_FORMAT", "CRLF")
 	wantFailure(t, run(t, probe.Target{Command: "/bin/sh", Args: []string{script("echo no key >&2; exit 1 #\r\n")}}), "", "code 1")
+}
+
+func TestEnvTakesNoFlagsInAShebangOnLinux(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems split the line")
+	}
+	script := write(t, filepath.Join(t.TempDir(), "start"), "#!/usr/bin/env sh -e\n", 0o755)
+	wantFailure(t, run(t, probe.Target{Command: script}), "STDIO_SPAWN_EXEC_FORMAT", "env -S")
 }
 
 func TestOfBinaryOutputOnlyTheTextIsKept(t *testing.T) {
