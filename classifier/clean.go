@@ -1,6 +1,7 @@
 package classifier
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -21,8 +22,15 @@ func clean(text string) string {
 	if strings.IndexByte(text, 0) >= 0 { // UTF-16 read as bytes, as wsl.exe's output often is
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
+	if strings.Contains(text, " truncated") {
+		text = cutMark.ReplaceAllString(text, " ")
+	}
 	return unjoin(text)
 }
+
+// cutMark is what Event.Sanitized and the clients' logs put in the place of
+// text that they left out. It says nothing about the server.
+var cutMark = regexp.MustCompile(`\[[. ]*\d+ (bytes|chars|characters|lines) truncated[. ]*\]`)
 
 // unescape reads JSON and Python string escapes, and leaves Windows paths alone.
 func unescape(text string) string {

@@ -3,6 +3,7 @@ package classifier
 import (
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -96,6 +97,17 @@ func TestOrderOfRulesDoesNotMatter(t *testing.T) {
 		for _, event := range events {
 			if want, got := Default().Stamp(event), other.Stamp(event); !reflect.DeepEqual(want, got) {
 				t.Fatalf("%q:\nin order: %+v\nshuffled: %+v", event.Message, want.Verdict, got.Verdict)
+			}
+		}
+	}
+}
+
+func TestCausesAreSentences(t *testing.T) {
+	sentence := regexp.MustCompile("^cause: ([A-Z`]|docker |npm|cmd ).*(\\.|: \\{line\\})\n$")
+	for _, src := range builtinSources() {
+		for line := range strings.Lines(src.text) {
+			if strings.HasPrefix(line, "cause:") && !sentence.MatchString(line) {
+				t.Errorf("%s: %s", src.name, line)
 			}
 		}
 	}

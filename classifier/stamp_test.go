@@ -42,6 +42,25 @@ func TestWeighing(t *testing.T) {
 	}
 }
 
+func TestTheMarkOfACutIsNoEvidence(t *testing.T) {
+	for _, event := range []schema.Event{
+		schema.Event{Stderr: strings.Repeat("the flux is green\n", 2000)}.Sanitized(),
+		{Message: "the flux [404 chars truncated] is green"},
+	} {
+		if got := Default().Stamp(event); got.Rule != ruleNone {
+			t.Errorf("got %s %+v", got.Code, got.Verdict)
+		}
+	}
+}
+
+func TestEvidenceIsTheSentenceNotTheFieldDump(t *testing.T) {
+	const sentence = "Error: listen EADDRINUSE: address already in use :::3000"
+	got := Default().Stamp(schema.Event{Stderr: sentence + "\n    at listen (node:net:1:1) {\n  code: 'EADDRINUSE',\n}"})
+	if got.Evidence != sentence {
+		t.Errorf("got %+v", got.Verdict)
+	}
+}
+
 func TestSpecifics(t *testing.T) {
 	for message, want := range map[string]struct{ cause, command string }{
 		"ModuleNotFoundError: No module named 'yaml.loader'":   {"`yaml.loader`", "python -m pip install PyYAML"},

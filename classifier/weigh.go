@@ -2,6 +2,7 @@ package classifier
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,12 +64,28 @@ func (set *ruleSet) examine(event *schema.Event) *trial {
 	// breaks ties by the evidence and the rule's name, never by the rule's place.
 	slices.SortFunc(t.matches, func(a, b phrase.Match) int {
 		first, second := set.rules[a.Tag], set.rules[b.Tag]
-		if order := cmp.Or(second.weight-first.weight, b.Line-a.Line, b.Words-a.Words); order != 0 {
-			return order
+		if first.weight != second.weight {
+			return second.weight - first.weight
 		}
-		return cmp.Or(strings.Compare(first.name, second.name), a.Compare(&b))
+		if a.Line != b.Line {
+			return t.lineRank(&b) - t.lineRank(&a)
+		}
+		return cmp.Or(b.Words-a.Words, strings.Compare(first.name, second.name), a.Compare(&b))
 	})
 	return t
+}
+
+// lineRank prefers later lines, and an error's sentence to the dump of its
+// fields or native frames that Node.js prints after it.
+func (t *trial) lineRank(m *phrase.Match) int {
+	if m.Fact {
+		return m.Line
+	}
+	text := strings.TrimLeft(t.scan.Line(m.Line), " ")
+	if strings.HasPrefix(text, "code: '") || strings.HasPrefix(strings.TrimLeft(text, "0123456789"), ": 0x") {
+		return m.Line - math.MaxInt32/2
+	}
+	return m.Line
 }
 
 func appendFacts(facts []phrase.Fact, event *schema.Event) []phrase.Fact {
