@@ -8,14 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
 // Codes counts failures by code, the most frequent first: those of all time,
 // or with f.Since those that retention has left.
-func (s *Store) Codes(ctx context.Context, f Filter) ([]view.CodeCount, error) {
-	return list(ctx, s, func(r *reading) []view.CodeCount {
+func (s *Store) Codes(ctx context.Context, f Filter) ([]CodeCount, error) {
+	return list(ctx, s, func(r *reading) []CodeCount {
 		codes := r.tallyCodes(f)
 		if !f.Since.IsZero() {
 			counts := map[schema.Code]int64{}
@@ -24,8 +23,8 @@ func (s *Store) Codes(ctx context.Context, f Filter) ([]view.CodeCount, error) {
 				codes[i].Count = counts[codes[i].Code]
 			}
 		}
-		codes = slices.DeleteFunc(codes, func(c view.CodeCount) bool { return c.Count == 0 })
-		slices.SortFunc(codes, func(a, b view.CodeCount) int {
+		codes = slices.DeleteFunc(codes, func(c CodeCount) bool { return c.Count == 0 })
+		slices.SortFunc(codes, func(a, b CodeCount) int {
 			return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Code, b.Code))
 		})
 		return page(codes, f)
@@ -33,7 +32,7 @@ func (s *Store) Codes(ctx context.Context, f Filter) ([]view.CodeCount, error) {
 }
 
 // tallyCodes adds up the servers' tallies of the codes that they have had since f.Since.
-func (r *reading) tallyCodes(f Filter) (codes []view.CodeCount) {
+func (r *reading) tallyCodes(f Filter) (codes []CodeCount) {
 	type sum struct {
 		count, servers, lastServer int64
 		last                       instant
@@ -66,7 +65,7 @@ func (r *reading) tallyCodes(f Filter) (codes []view.CodeCount) {
 	for code, total := range sums {
 		if total.count > 0 {
 			entry, _ := schema.Get(code)
-			codes = append(codes, view.CodeCount{
+			codes = append(codes, CodeCount{
 				Code: code, Severity: cmp.Or(entry.Severity, schema.SeverityError), Count: total.count, Servers: total.servers, LastSeen: total.last.time(),
 			})
 		}
@@ -108,11 +107,11 @@ func (r *reading) countFailures(f Filter, step instant, add func(run)) {
 
 // Trend counts failures by code in steps of time since f.Since, the oldest
 // first. Steps start at multiples of their length, and empty ones are left out.
-func (s *Store) Trend(ctx context.Context, f Filter, step time.Duration) ([]view.TrendPoint, error) {
+func (s *Store) Trend(ctx context.Context, f Filter, step time.Duration) ([]TrendPoint, error) {
 	if step <= 0 {
 		return nil, errors.New("the step of a trend must be longer than 0")
 	}
-	return list(ctx, s, func(r *reading) (points []view.TrendPoint) {
+	return list(ctx, s, func(r *reading) (points []TrendPoint) {
 		type key struct {
 			start instant
 			code  schema.Code
@@ -122,9 +121,9 @@ func (s *Store) Trend(ctx context.Context, f Filter, step time.Duration) ([]view
 			counts[key{failures.time - failures.time%instant(step), r.classes.get(failures.class).Code}] += failures.count
 		})
 		for k, count := range counts {
-			points = append(points, view.TrendPoint{Time: time.Unix(0, int64(k.start)).UTC(), Code: k.code, Count: count})
+			points = append(points, TrendPoint{Time: time.Unix(0, int64(k.start)).UTC(), Code: k.code, Count: count})
 		}
-		slices.SortFunc(points, func(a, b view.TrendPoint) int {
+		slices.SortFunc(points, func(a, b TrendPoint) int {
 			if order := a.Time.Compare(b.Time); order != 0 {
 				return order
 			}
@@ -136,11 +135,11 @@ func (s *Store) Trend(ctx context.Context, f Filter, step time.Duration) ([]view
 
 // UnknownShapes groups the unclassified failures that differ only in numbers,
 // paths and quoted names, the most frequent first.
-func (s *Store) UnknownShapes(ctx context.Context, f Filter) ([]view.Shape, error) {
-	return list(ctx, s, func(r *reading) (shapes []view.Shape) {
+func (s *Store) UnknownShapes(ctx context.Context, f Filter) ([]Shape, error) {
+	return list(ctx, s, func(r *reading) (shapes []Shape) {
 		unknown := slices.DeleteFunc(r.failureClasses(f), func(id classID) bool { return r.classes.get(id).Code != schema.UnknownUnclassified })
 		from := r.scopeOf(f).events(unknown).and("time >= ? GROUP BY shape ORDER BY count(*) DESC, max(time) DESC, shape", instantOf(f.Since))
-		var shape view.Shape
+		var shape Shape
 		var last instant
 		var seq int64
 		// Beside max, SQLite takes a plain column from the row that has the maximum.

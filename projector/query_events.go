@@ -6,20 +6,19 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
 // Events lists events of every kind, the newest first.
-func (s *Store) Events(ctx context.Context, f Filter) ([]view.Event, error) {
-	return list(ctx, s, func(r *reading) []view.Event { return r.events(f) })
+func (s *Store) Events(ctx context.Context, f Filter) ([]Event, error) {
+	return list(ctx, s, func(r *reading) []Event { return r.events(f) })
 }
 
 // newestFirst is the reverse of the order that events are folded in.
 var newestFirst = fmt.Sprintf(` ORDER BY time DESC, iif(class > %d, %d, class) DESC, events.id DESC,
 	(SELECT proxy FROM servers WHERE id = server)`, classRemoved, classNoise)
 
-func (r *reading) events(f Filter) (events []view.Event) {
+func (r *reading) events(f Filter) (events []Event) {
 	classes := r.failureClasses(f)
 	if f.Code == "" {
 		classes = append(classes, classRegistered, classNoise, classOK, classRemoved)
@@ -33,7 +32,7 @@ func (r *reading) events(f Filter) (events []view.Event) {
 	onPage := matching.and("time >= ?"+newestFirst, since).paged(f)
 	var servers []int64
 	r.readEvents(clause{"seq IN (SELECT seq FROM " + onPage.sql + ")" + newestFirst, onPage.args}, func(_, server int64, e schema.Event) {
-		events, servers = append(events, view.Event{Event: e}), append(servers, server)
+		events, servers = append(events, Event{Event: e}), append(servers, server)
 	})
 	flags := r.flags(slices.Compact(slices.Sorted(slices.Values(servers))))
 	for i := range events {

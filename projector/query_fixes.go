@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
-	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
 // undoneAt is the time at which the attempt a was undone, or 0.
@@ -34,8 +33,8 @@ func (r *reading) attempts(f Filter) clause {
 }
 
 // Fixes lists attempts, previews and those under way too, the newest first.
-func (s *Store) Fixes(ctx context.Context, f Filter) ([]view.Fix, error) {
-	return list(ctx, s, func(r *reading) (fixes []view.Fix) {
+func (s *Store) Fixes(ctx context.Context, f Filter) ([]Fix, error) {
+	return list(ctx, s, func(r *reading) (fixes []Fix) {
 		var body, counts []byte
 		var asker string
 		var undone instant
@@ -44,7 +43,7 @@ func (s *Store) Fixes(ctx context.Context, f Filter) ([]view.Fix, error) {
 		onPage := r.attempts(f).then(" ORDER BY time DESC, id DESC").paged(f)
 		from := clause{"fixes a JOIN states USING (server) WHERE seq IN (SELECT seq FROM " + onPage.sql + ") ORDER BY time DESC, id DESC", onPage.args}
 		for range r.selecting("server, body, tallies, "+askedBy+", "+undoneAt, from).each(&server, &body, &counts, &asker, &undone) {
-			var fix view.Fix
+			var fix Fix
 			r.decode(body, &fix.FixEnded)
 			if fix.Asker = asker; isRepair(&fix.FixEnded) {
 				fix.Held = new(undone == 0 && !r.cameBack(&fix.FixEnded, counts))
@@ -123,15 +122,15 @@ func (r *reading) countFixes(f Filter) (counts []fixCount) {
 
 // FixerRates says how often each fixer worked, the most used first. A request
 // that was blocked did not run, and does not count.
-func (s *Store) FixerRates(ctx context.Context, f Filter) ([]view.FixerRate, error) {
-	return list(ctx, s, func(r *reading) (rates []view.FixerRate) {
+func (s *Store) FixerRates(ctx context.Context, f Filter) ([]FixerRate, error) {
+	return list(ctx, s, func(r *reading) (rates []FixerRate) {
 		for _, count := range r.countFixes(f) {
 			if count.Outcome == "blocked" || count.FixerKey == "" {
 				continue
 			}
-			i := slices.IndexFunc(rates, func(rate view.FixerRate) bool { return rate.FixerKey == count.FixerKey })
+			i := slices.IndexFunc(rates, func(rate FixerRate) bool { return rate.FixerKey == count.FixerKey })
 			if i < 0 {
-				i, rates = len(rates), append(rates, view.FixerRate{FixerKey: count.FixerKey})
+				i, rates = len(rates), append(rates, FixerRate{FixerKey: count.FixerKey})
 			}
 			rate := &rates[i]
 			if rate.Executed += count.Count; count.Outcome == "success" {
@@ -139,7 +138,7 @@ func (s *Store) FixerRates(ctx context.Context, f Filter) ([]view.FixerRate, err
 			}
 			rate.SuccessRate = float64(rate.Succeeded) / float64(max(rate.Executed, 1))
 		}
-		slices.SortFunc(rates, func(a, b view.FixerRate) int {
+		slices.SortFunc(rates, func(a, b FixerRate) int {
 			return cmp.Or(cmp.Compare(b.Executed, a.Executed), cmp.Compare(a.FixerKey, b.FixerKey))
 		})
 		return page(rates, f)

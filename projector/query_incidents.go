@@ -6,13 +6,11 @@ import (
 	"database/sql"
 	"slices"
 	"time"
-
-	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
 // Incidents lists incidents by their start, the newest first.
-func (s *Store) Incidents(ctx context.Context, f Filter) ([]view.Incident, error) {
-	return list(ctx, s, func(r *reading) []view.Incident { return r.incidents(f) })
+func (s *Store) Incidents(ctx context.Context, f Filter) ([]Incident, error) {
+	return list(ctx, s, func(r *reading) []Incident { return r.incidents(f) })
 }
 
 type incidentRow struct {
@@ -22,7 +20,7 @@ type incidentRow struct {
 	runs       incident
 }
 
-func (r *reading) incidents(f Filter) []view.Incident {
+func (r *reading) incidents(f Filter) []Incident {
 	sc := r.scopeOf(f)
 	open := sc.narrow(clause{sql: "states WHERE incident NOT NULL"}).then(" ORDER BY since DESC")
 	ended := clause{sql: "incidents INDEXED BY incidents_by_start"}
@@ -53,7 +51,7 @@ func (r *reading) incidents(f Filter) []view.Incident {
 		return compareNames(servers[a.server].name, servers[b.server].name)
 	})
 	repairs, stale := r.repairs(ids), r.staleProxies()
-	var incidents []view.Incident
+	var incidents []Incident
 	for _, row := range page(rows, f) {
 		server := servers[row.server]
 		in := r.describeIncident(row, repairs[row.server])
@@ -81,8 +79,8 @@ func (r *reading) newestIncidents(query result, wanted []classID, count int) (ro
 	return rows
 }
 
-func (r *reading) describeIncident(row incidentRow, repairs []repair) view.Incident {
-	in := view.Incident{Start: row.start.time(), End: row.end.time(), DurationSeconds: seconds(max(cmp.Or(row.end, r.now)-row.start, 0))}
+func (r *reading) describeIncident(row incidentRow, repairs []repair) Incident {
+	in := Incident{Start: row.start.time(), End: row.end.time(), DurationSeconds: seconds(max(cmp.Or(row.end, r.now)-row.start, 0))}
 	slices.SortFunc(row.runs, r.classes.compareRuns)
 	for _, failures := range row.runs {
 		c := r.classes.get(failures.class)
@@ -109,11 +107,11 @@ const stripParts = 48
 
 // Reliability measures each server of the filter over the time since f.Since,
 // or over all that is known. The order is that of Servers.
-func (s *Store) Reliability(ctx context.Context, f Filter) ([]view.Reliability, error) {
-	return list(ctx, s, func(r *reading) []view.Reliability { return r.reliability(f) })
+func (s *Store) Reliability(ctx context.Context, f Filter) ([]Reliability, error) {
+	return list(ctx, s, func(r *reading) []Reliability { return r.reliability(f) })
 }
 
-func (r *reading) reliability(f Filter) []view.Reliability {
+func (r *reading) reliability(f Filter) []Reliability {
 	since := instantOf(f.Since)
 	f.Since = time.Time{}
 	ids := r.worstFirst(f)
@@ -133,7 +131,7 @@ func (r *reading) reliability(f Filter) []view.Reliability {
 		" UNION ALL SELECT server, since, 0 FROM states WHERE incident NOT NULL AND server"+inSet, setOf(ids), since, setOf(ids)).each(&id, &in.from, &in.to) {
 		meters[id].add(in)
 	}
-	all, stale := make([]view.Reliability, len(ids)), r.staleProxies()
+	all, stale := make([]Reliability, len(ids)), r.staleProxies()
 	for i, id := range ids {
 		all[i] = meters[id].result(servers[id].name)
 		all[i].Flags = servers[id].flags(stale, r.now)
@@ -179,8 +177,8 @@ func (m *meter) add(in span) {
 	}
 }
 
-func (m *meter) result(name view.Name) view.Reliability {
-	result := view.Reliability{Name: name, Availability: 1, Incidents: m.incidents, Strip: make([]float64, stripParts)}
+func (m *meter) result(name Name) Reliability {
+	result := Reliability{Name: name, Availability: 1, Incidents: m.incidents, Strip: make([]float64, stripParts)}
 	var down instant
 	for i := range instant(stripParts) {
 		result.Strip[i] = -1

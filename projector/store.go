@@ -12,9 +12,6 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
-// Filter narrows a query. Its zero value matches all.
-type Filter = view.Filter
-
 // Store answers queries from a projector's database. Each query sees one
 // moment of it. A Store is safe for concurrent use, follows the file when it is
 // replaced, and takes a missing one as empty.
