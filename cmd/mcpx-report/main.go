@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpx-diag/mcpx/internal/api/remote"
 	"github.com/mcpx-diag/mcpx/internal/cli"
+	"github.com/mcpx-diag/mcpx/internal/complete"
 	"github.com/mcpx-diag/mcpx/internal/explain"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/projector"
@@ -57,7 +58,7 @@ type options struct {
 func newRoot() *cobra.Command {
 	var o options
 	root := o.command(serversReport)
-	root.Use, root.Short, root.Args = "mcpx-report", "Show what mcpx has recorded", nil
+	root.Use, root.Short, root.Args = "mcpx-report", "Show what mcpx has recorded", refuseUnknownReport
 	root.Long = "Show what mcpx has recorded, whether or not the service runs. With no command, list the servers."
 	root.Example = "  mcpx-report --status failing\n  mcpx-report show github\n  mcpx-report events --code 'MCPX_OAUTH_*' --since 24h -o csv"
 	o.Bind(root)
@@ -73,15 +74,23 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&o.url, "url", "", "read from the service at this `URL`, not from the data folder")
 	flags.StringVar(&o.token, "token", "", "the `token` for --url (default: $MCPX_TOKEN, which other users cannot see)")
 	flags.StringVar(&o.ca, "ca", "", "trust this certificate authority for --url, as a PEM `file` (default: the system's)")
-	statuses := make([]cobra.Completion, len(view.Statuses))
-	for i, status := range view.Statuses {
-		statuses[i] = string(status)
-	}
-	_ = root.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
 	for _, r := range reports {
 		root.AddCommand(o.command(r))
 	}
+	complete.Attach(root, &o.Globals)
 	return root
+}
+
+// refuseUnknownReport allows for a slip of the pen, and for a server's name in a report's place.
+func refuseUnknownReport(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	root.SuggestionsMinimumDistance = 2
+	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
+		return fmt.Errorf("there is no report %q; did you mean %q?", args[0], similar[0])
+	}
+	return fmt.Errorf("there is no report %q; --help lists them, and for a server of that name use: mcpx-report show %s", args[0], quote(args[0]))
 }
 
 func (o *options) command(r report) *cobra.Command {

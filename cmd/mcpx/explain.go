@@ -3,14 +3,12 @@ package main
 import (
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpx-diag/mcpx/internal/cli"
 	"github.com/mcpx-diag/mcpx/internal/explain"
 	"github.com/mcpx-diag/mcpx/internal/render"
-	"github.com/mcpx-diag/mcpx/schema"
 )
 
 func init() { register(newExplainCommand) }
@@ -26,7 +24,6 @@ func newExplainCommand(g *cli.Globals) *cobra.Command {
 			}
 			return nil
 		},
-		ValidArgsFunction: completeCode,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			entry, err := explain.Find(args[0])
 			if err != nil {
@@ -45,14 +42,4 @@ func newExplainCommand(g *cli.Globals) *cobra.Command {
 			return render.Write(out, g.Output, rows, entry)
 		},
 	}
-}
-
-func completeCode(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var codes []cobra.Completion
-	for _, entry := range schema.All() {
-		if strings.HasPrefix(string(entry.Code), strings.ToUpper(typed)) {
-			codes = append(codes, cobra.CompletionWithDesc(string(entry.Code), entry.UserMessage))
-		}
-	}
-	return codes, cobra.ShellCompDirectiveNoFileComp
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpx-diag/mcpx/internal/cli"
+	"github.com/mcpx-diag/mcpx/internal/complete"
 )
 
 // commands holds each command's constructor. A command's own file registers it.
@@ -27,5 +28,6 @@ func newRoot() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(&globals))
 	}
+	complete.Attach(root, &globals)
 	return root
 }

@@ -53,7 +53,6 @@ func newWatchCommand(g *cli.Globals) *cobra.Command {
 	flags.StringVar(&f.Durable, "durable", "", "keep the place under this `name`, and go on from there next time")
 	flags.StringVar(&f.exec, "exec", "", "run this shell `command` for each change of state")
 	flags.StringVar(&f.natsURL, "nats-url", "", "`URL` of a remote service's NATS (default: $MCPX_NATS_URL, else the local service)")
-	_ = cmd.RegisterFlagCompletionFunc("code", completeCode) // fails only for an unknown flag
 	return cmd
 }
 
