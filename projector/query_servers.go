@@ -12,8 +12,8 @@ import (
 )
 
 // Servers lists servers as they are now, the worst first.
-func (s *Store) Servers(ctx context.Context, f Filter) ([]view.Server, error) {
-	return list(ctx, s, func(r *reading) []view.Server { return r.servers(f) })
+func (s *Store) Servers(ctx context.Context, f Filter) ([]Server, error) {
+	return list(ctx, s, func(r *reading) []Server { return r.servers(f) })
 }
 
 // worstFirst lists the ids on the filter's page of servers.
@@ -22,7 +22,7 @@ func (r *reading) worstFirst(f Filter) []int64 {
 	return r.numbers("SELECT s.id FROM "+from.sql, from.args...)
 }
 
-func (r *reading) servers(f Filter) []view.Server {
+func (r *reading) servers(f Filter) []Server {
 	from := r.listed(f)
 	if f.Limit > 0 || f.Offset > 0 {
 		from = clause{sql: allServers}.and("s.id"+inSet, setOf(r.worstFirst(f)))
@@ -32,8 +32,8 @@ func (r *reading) servers(f Filter) []view.Server {
 		failure = "t.cause"
 	}
 	// SQLite would sort whole rows, bodies and all.
-	byStatus, stale := map[schema.Status][]*view.Server{}, r.staleProxies()
-	var name view.Name
+	byStatus, stale := map[schema.Status][]*Server{}, r.staleProxies()
+	var name Name
 	var since instant
 	var packed, failed sql.RawBytes
 	var state fold
@@ -45,7 +45,7 @@ func (r *reading) servers(f Filter) []view.Server {
 	for range r.selecting("s.proxy, s.name, t.since, t.fold, "+failure, from).each(&name.Proxy, &name.Server, &since, &packed, &failed) {
 		r.fail(unpack(packed, fields))
 		now := state.condition(r.classes)
-		server := &view.Server{
+		server := &Server{
 			Proxy: name.Proxy, Server: name.Server, Status: now.status, Code: now.code, Since: since.time(),
 			Failures: state.failures, LastSuccess: state.LastOK.time(),
 			Transport: state.Transport.Value, Client: state.Client.Value, Connection: state.Connection,
@@ -58,10 +58,10 @@ func (r *reading) servers(f Filter) []view.Server {
 		}
 		byStatus[now.status], count = append(byStatus[now.status], server), count+1
 	}
-	servers := make([]view.Server, 0, count)
+	servers := make([]Server, 0, count)
 	for _, status := range view.Statuses {
-		slices.SortFunc(byStatus[status], func(a, b *view.Server) int {
-			return compareNames(view.Name{Proxy: a.Proxy, Server: a.Server}, view.Name{Proxy: b.Proxy, Server: b.Server})
+		slices.SortFunc(byStatus[status], func(a, b *Server) int {
+			return compareNames(Name{Proxy: a.Proxy, Server: a.Server}, Name{Proxy: b.Proxy, Server: b.Server})
 		})
 		for _, server := range byStatus[status] {
 			servers = append(servers, *server)
@@ -70,7 +70,7 @@ func (r *reading) servers(f Filter) []view.Server {
 	return servers
 }
 
-func (r *reading) describeFailure(server *view.Server, active mark, body []byte) {
+func (r *reading) describeFailure(server *Server, active mark, body []byte) {
 	e := r.classes.expand(active.class, body)
 	server.Cause, server.Confidence, server.Evidence, server.FixSteps = e.Cause, e.Confidence, e.Evidence, e.FixSteps
 	server.LastError = cmp.Or(e.Message, e.Evidence, e.Cause)
@@ -81,8 +81,8 @@ func (r *reading) describeFailure(server *view.Server, active mark, body []byte)
 }
 
 // Outages lists the causes that several servers have in common now, the widest first.
-func (s *Store) Outages(ctx context.Context, f Filter) ([]view.Outage, error) {
-	return list(ctx, s, func(r *reading) []view.Outage { return page(r.outages(f), f) })
+func (s *Store) Outages(ctx context.Context, f Filter) ([]Outage, error) {
+	return list(ctx, s, func(r *reading) []Outage { return page(r.outages(f), f) })
 }
 
 // isMachineWide reports whether code is one fault, whichever host or image each server names.
@@ -90,13 +90,13 @@ func isMachineWide(code schema.Code) bool {
 	return code.Domain() == "NETWORK" || code == schema.DockerDaemonDown || code == schema.DockerNoPermission
 }
 
-func (r *reading) outages(f Filter) []view.Outage {
+func (r *reading) outages(f Filter) []Outage {
 	type fault struct {
 		code  schema.Code
 		cause string
 	}
-	groups, stale := map[fault]*view.Outage{}, r.staleProxies()
-	var name view.Name
+	groups, stale := map[fault]*Outage{}, r.staleProxies()
+	var name Name
 	var id classID
 	var cause string
 	var since, lastSeen instant
@@ -112,7 +112,7 @@ func (r *reading) outages(f Filter) []view.Outage {
 		}
 		outage := groups[key]
 		if outage == nil {
-			outage = &view.Outage{Code: c.Code, Cause: cause, Since: since.time()}
+			outage = &Outage{Code: c.Code, Cause: cause, Since: since.time()}
 			groups[key] = outage
 		}
 		outage.Cause, outage.Since = min(outage.Cause, cause), min(instantOf(outage.Since), since).time()
@@ -121,27 +121,32 @@ func (r *reading) outages(f Filter) []view.Outage {
 			outage.Stale++
 		}
 	}
-	var outages []view.Outage
+	var outages []Outage
 	for _, outage := range groups {
 		if outage.Count > 1 {
 			slices.SortFunc(outage.Servers, compareNames)
+			for i, member := range outage.Servers {
+				if i == 0 || member.Proxy != outage.Servers[i-1].Proxy {
+					outage.Proxies++
+				}
+			}
 			outages = append(outages, *outage)
 		}
 	}
-	slices.SortFunc(outages, func(a, b view.Outage) int {
+	slices.SortFunc(outages, func(a, b Outage) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Cause, b.Cause))
 	})
 	return outages
 }
 
-func compareNames(a, b view.Name) int {
+func compareNames(a, b Name) int {
 	return cmp.Or(strings.Compare(a.Proxy, b.Proxy), strings.Compare(a.Server, b.Server))
 }
 
 // Proxies lists those that have sent heartbeats, by name.
-func (s *Store) Proxies(ctx context.Context) ([]view.Proxy, error) {
-	return list(ctx, s, func(r *reading) (proxies []view.Proxy) {
-		var p view.Proxy
+func (s *Store) Proxies(ctx context.Context) ([]Proxy, error) {
+	return list(ctx, s, func(r *reading) (proxies []Proxy) {
+		var p Proxy
 		var beat, overdue instant
 		var dropped int64
 		for range r.query("SELECT proxy, time, overdue, dropped, spool_bytes FROM beats ORDER BY proxy").each(&p.Proxy, &beat, &overdue, &dropped, &p.SpoolBytes) {
@@ -160,9 +165,9 @@ func (s *Store) Proxies(ctx context.Context) ([]view.Proxy, error) {
 }
 
 // Totals returns the counters. Retention lowers none of them.
-func (s *Store) Totals(ctx context.Context) (view.Totals, error) {
-	return read(ctx, s, func(r *reading) view.Totals {
-		totals := view.Totals{
+func (s *Store) Totals(ctx context.Context) (Totals, error) {
+	return read(ctx, s, func(r *reading) Totals {
+		totals := Totals{
 			Position: uint64(r.readMeta().position),
 			Servers:  map[schema.Status]int64{}, Failures: map[schema.Code]int64{}, Fixes: map[string]int64{},
 			Rejected: r.number("SELECT (SELECT count(*) FROM rejected) + (SELECT coalesce(sum(rejected), 0) FROM checkpoints)"),

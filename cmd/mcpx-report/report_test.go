@@ -184,6 +184,8 @@ func TestWrongUseGetsOneLine(t *testing.T) {
 	for args, problem := range map[string]string{
 		"show nothing":        `no server named "nothing"`,
 		"--code MCPX_NOTHING": "unknown code",
+		"github":              "mcpx-report show github",
+		"incidnets":           `did you mean "incidents"`,
 		"--code [":            "no code matches",
 		"--status broken":     "use failing, needs_user",
 		"--since lately":      "such as 90m",

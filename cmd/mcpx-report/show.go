@@ -95,7 +95,7 @@ func (r *request) writeState(p *page, d detail) {
 	field := func(name, value string) { p.paragraph(fmt.Sprintf("  %-14s", name), value) }
 	field("Code", string(s.Code)+wordIf(s.Confidence == schema.ConfidenceLow, " (low confidence)"))
 	field("Cause", s.Cause)
-	field("Evidence", s.Evidence)
+	field("Evidence", wordIf(s.Evidence != s.Cause, s.Evidence))
 	field("Last error", wordIf(s.LastError != s.Evidence, r.brief(s.LastError)))
 	field("Since", r.when(s.Since))
 	if len(d.Incidents) > 0 && d.Incidents[0].End.IsZero() && d.Incidents[0].Regression {

@@ -69,7 +69,10 @@ func (s *Server) resolveFix(ctx context.Context, request fixRequest) (asked bus.
 		return asked, badRequest("there is no code %.80q; /api/v1/catalog lists them", request.Code)
 	}
 	server, err := s.findServer(ctx, request.Proxy, request.Server)
-	if keys := offeredKeys(request.Code, server); !slices.Contains(keys, request.FixerKey) {
+	switch keys := offeredKeys(request.Code, server); {
+	case len(keys) == 0:
+		return asked, badRequest("%s has no fixer; its fix_steps in /api/v1/catalog say what a person can do", request.Code)
+	case !slices.Contains(keys, request.FixerKey):
 		return asked, badRequest("%.80q is no fixer for %s, whose fixers are %q", request.FixerKey, request.Code, keys)
 	}
 	return bus.FixAsked{Proxy: server.Proxy, Server: server.Server, Code: request.Code, FixerKey: request.FixerKey}, err
@@ -100,29 +103,19 @@ func (s *Server) resolveUndo(ctx context.Context, request fixRequest) (asked bus
 	return bus.FixAsked{Proxy: fix.Proxy, Server: fix.Server, FixerKey: fix.FixerKey, UndoOf: fix.ID}, nil
 }
 
-// findServer finds the one server of a name. One that was removed counts only if there is no other.
-func (s *Server) findServer(ctx context.Context, proxy, name string) (server view.Server, err error) {
-	const named = 10
-	f := view.Filter{Proxy: proxy, Server: name, Limit: named}
-	servers, err := s.Reader.Servers(ctx, f)
+func (s *Server) findServer(ctx context.Context, proxy, name string) (none view.Server, err error) {
+	servers, err := view.Namesakes(ctx, s.Reader, proxy, name)
 	if err == nil && len(servers) == 0 {
 		s.settle(ctx) // its first event may have been posted a moment ago
-		servers, err = s.Reader.Servers(ctx, f)
+		servers, err = view.Namesakes(ctx, s.Reader, proxy, name)
 	}
-	if err != nil {
-		return server, err
-	}
-	if len(servers) == 0 {
-		return server, refuse(http.StatusNotFound, "no server matches %.80q; /api/v1/servers lists them with their proxies", name)
-	}
-	var proxies []string
-	for _, other := range servers {
-		if other.Status != schema.StatusRemoved || servers[0].Status == schema.StatusRemoved {
-			proxies = append(proxies, other.Proxy)
-		}
-	}
-	if len(proxies) > 1 {
-		return server, refuse(http.StatusConflict, "several proxies have a server %q; add proxy, such as one of %q", name, proxies)
+	switch {
+	case err != nil:
+		return none, err
+	case len(servers) == 0:
+		return none, refuse(http.StatusNotFound, "no server matches %.80q; /api/v1/servers lists them with their proxies", name)
+	case len(servers) > 1:
+		return none, refuse(http.StatusConflict, "several proxies have a server %q; add proxy, as one of %s", name, view.ProxiesOf(servers))
 	}
 	return servers[0], nil
 }

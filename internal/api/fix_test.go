@@ -100,6 +100,7 @@ func TestBadFixRequests(t *testing.T) {
 		{`{"server":"moved"}`, 400, "required"},
 		{`{"server":"moved","code":"MCPX_NO_SUCH","fixer_key":"k"}`, 400, "no code"},
 		{`{"server":"moved","code":"MCPX_STDIO_SPAWN_ENOENT","fixer_key":"oauth_reauth"}`, 400, "stdio_absolute_command"},
+		{`{"server":"moved","code":"MCPX_DOCKER_SNAP_APPARMOR","fixer_key":"k"}`, 400, "has no fixer"},
 		{fixOf("moved", `,"mode":"force"`), 400, "mode takes"},
 		{fixOf("nobody", ""), 404, "no server"},
 		{fixOf("moved", `,"proxy":"other"`), 404, "no server"},

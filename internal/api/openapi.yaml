@@ -759,12 +759,13 @@ components:
         server: {type: string}
     Outage:
       type: object
-      required: [code, cause, since, count, servers]
+      required: [code, cause, since, count, proxies, servers]
       properties:
         code: {type: string}
         cause: {type: string}
         since: {type: string, format: date-time}
         count: {type: integer}
+        proxies: {type: integer, description: "How many proxies the servers are on."}
         stale: {type: integer, description: "How many of them are stale."}
         servers: {type: array, items: {$ref: '#/components/schemas/Name'}}
     Reliability:

@@ -106,7 +106,10 @@ func seed(b *testing.B, home *testrig.Home) {
 	testrig.Must(b, tables.Seed(b.Context(), log, fleet))
 	log.Close()
 	service.Stop().Want(0)
-	testrig.Must(b, home.Command("./cmd/mcpx", "rebuild").Run()) // can take longer than home.Run waits
+	// This can take longer than home.Run waits.
+	if output, err := home.Command("./cmd/mcpx", "rebuild").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, output)
+	}
 }
 
 func measureRequest(b *testing.B, service *testrig.Service, path string) {

@@ -120,6 +120,8 @@ type Outage struct {
 	Cause string      `json:"cause"`
 	Since time.Time   `json:"since"`
 	Count int         `json:"count"`
+	// Proxies is the number of proxies that the servers are on.
+	Proxies int `json:"proxies"`
 	// Stale counts the servers among them that are stale.
 	Stale   int    `json:"stale,omitempty"`
 	Servers []Name `json:"servers"`

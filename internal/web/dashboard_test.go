@@ -16,13 +16,13 @@ import (
 
 const markup = `<img src=x onerror="window.ran=1">`
 
-// fleet is sixty healthy servers, three with one cause, and one with markup in every field.
+// fleet is sixty healthy servers, four with one cause, and one with markup in every field.
 func fleet(t *testing.T) string {
 	var lines []string
 	for i := range 60 {
 		lines = append(lines, fmt.Sprintf(`{"proxy":"edge-1","server":"quiet-%d","kind":"ok"}`, i))
 	}
-	for i := range 3 {
+	for i := range 4 {
 		lines = append(lines, fmt.Sprintf(`{"proxy":"edge-2","server":"boxed-%d","code":"MCPX_DOCKER_DAEMON_DOWN","message":"no daemon"}`, i))
 	}
 	hostile, err := json.Marshal(schema.Event{Proxy: markup, Server: markup + "\u202e", Message: "spawn npx ENOENT " + markup, Stderr: markup, Client: markup})
@@ -50,18 +50,19 @@ func TestFindingOnesWayAround(t *testing.T) {
 		b.see("#error", "unknown")
 		b.run("document.forms[0].reset()")
 		b.do(chromedp.KeyEvent(service.Token + "\r"))
-		b.see("h1", "4 of 64 servers need attention")
+		b.see("h1", "5 of 65 servers need attention")
 		b.see(".outage", "MCPX_DOCKER_DAEMON_DOWN")
+		b.see(".outage", "All on edge-2")
 		b.see("tr .who", markup+`\u202e`)
 	})
 	step("pages, search and filters are in the address", func() {
 		b.countRows(50)
 		b.press("a[rel=next]")
-		b.countRows(14)
+		b.countRows(15)
 		// chromedp would type the slash too, whatever the page says to its keydown.
 		b.run(`dispatchEvent(new KeyboardEvent("keydown", { key: "/" }))`)
 		b.do(chromedp.KeyEvent("boxed"))
-		b.countRows(3)
+		b.countRows(4)
 		b.await("location.search === '?search=boxed' && document.activeElement.id === 'search'")
 		b.open(service.HTTPURL + "/?status=healthy&search=quiet-5")
 		b.countRows(11)

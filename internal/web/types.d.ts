@@ -81,7 +81,7 @@ interface Fix extends ServerName {
 
 interface FixRequest extends ServerName { code?: string; fixer_key?: string; undo_of?: string }
 interface FixerRate { fixer_key: string; executed: number; succeeded: number; success_rate: number }
-interface Outage { code: string; cause: string; since: string; count: number; stale?: number; servers: ServerName[] }
+interface Outage { code: string; cause: string; since: string; count: number; proxies: number; stale?: number; servers: ServerName[] }
 interface Reliability extends ServerName { availability: number; incidents: number; mean_recovery_seconds: number; strip: number[] }
 interface TrendPoint { time: string; code: string; count: number }
 interface CodeCount { code: string; count: number; servers: number; last_seen: string }

@@ -13,11 +13,11 @@ export function outageCards(outages, after) {
 }
 
 /** @param {Outage} outage */
-function outageCard({ code, cause, since, count, stale = 0, servers }) {
+function outageCard({ code, cause, since, count, proxies, stale = 0, servers }) {
   const all = changed({ view: undefined, code });
   const { proxy } = servers[0];
-  const oneProxy = count === servers.length && servers.every((name) => name.proxy === proxy);
-  const lead = oneProxy ? ["All on ", h("a", { href: changed({ proxy }) }, proxy), ", since "] : "Since ";
+  const oneProxy = proxies === 1;
+  const lead = oneProxy ? ["All on ", h("a", { href: changed({ proxy }) }, proxy), ", since "] : `On ${number(proxies)} proxies, since `;
   const names = servers.map((name) => h("span", {}, serverLink(name), !oneProxy && h("span.soft", {}, ` on ${name.proxy}`)));
   return h("section.outage", {},
     h("a.count", { href: all, title: "List the servers with this code" }, h("b", {}, number(count)), "servers"),

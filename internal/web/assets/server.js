@@ -54,7 +54,7 @@ function diagnosis({ code, cause, confidence, evidence, last_error, since }, ent
     h("p.lead", {}, prose(cause || entry?.user_message)),
     h("div.tags", {}, codeLink(code), confidence === "low" && badge("warn", "low confidence", "The evidence fits other causes too.")),
     cause && entry && entry.user_message !== cause && h("p.soft", {}, prose(entry.user_message)),
-    evidence && [h("h3", {}, "Evidence"), h("pre.evidence", {}, evidence)],
+    evidence && evidence !== cause && [h("h3", {}, "Evidence"), h("pre.evidence", {}, evidence)],
     last_error && last_error !== evidence && [h("h3", {}, "Last error"), h("pre", { tabindex: 0 }, last_error)]));
 }
 
