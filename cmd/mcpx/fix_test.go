@@ -125,6 +125,11 @@ func TestFixAllTakesOnlyTheMatchingCodes(t *testing.T) {
 	if len(results) != 2 || s.row("b").Status != schema.StatusHealthy || s.row("c").Status != schema.StatusFailing {
 		t.Errorf("got %+v", results)
 	}
+	for _, flag := range []string{"--key", "--proxy"} {
+		if said := s.Run("fix", "--all", flag, "mistyped").Want(2).Stderr; !strings.Contains(said, "mistyped") {
+			t.Errorf("%s: %s", flag, said)
+		}
+	}
 }
 
 func TestDoctorHealsOneFaultBehindAnother(t *testing.T) {
@@ -300,7 +305,7 @@ func TestTheServiceHealsWithinItsBudget(t *testing.T) {
 	testrig.Must(t, b.PublishEvents(t.Context(), []schema.Event{
 		{Proxy: "edge", Server: "from old logs", Code: lost, Backfill: true},
 		{Proxy: "edge", Server: "not retryable", Code: schema.STDIOSpawnEACCES},
-		{Proxy: "edge", Server: "flaky", Code: lost},
+		{Proxy: "edge", Server: "flaky", Code: schema.HTTPConnRefuse}, // whose best fixer this proxy lacks
 		{Proxy: "edge", Server: "hopeless", Code: lost},
 	}))
 	for server, phase := range map[string]string{"flaky": "repaired", "hopeless": "gave_up"} {
@@ -308,6 +313,9 @@ func TestTheServiceHealsWithinItsBudget(t *testing.T) {
 	}
 	if step := s.row("hopeless").Healing; step.Attempts != 2 || step.LastError != "still down" || hopeless.Load() != 2 || others.Load() != 1 {
 		t.Errorf("%d and %d restarts, ending in %+v", hopeless.Load(), others.Load(), step)
+	}
+	if fixes := s.fixes(); len(fixes) != 3 {
+		t.Errorf("asked for more than the restarts: %+v", fixes)
 	}
 	if step := s.row("not retryable").Healing; step != nil {
 		t.Errorf("healed a code outside the policy: %+v", step)

@@ -3,6 +3,7 @@ package healer
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/fixer"
@@ -76,24 +77,31 @@ func (h *Healer) attempt(ctx context.Context, row view.Server) (lastError string
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	for i, key := range remedy.Automatic(row.Code) {
-		if i > 0 && bus.Pause(ctx, fixbus.Pace) != nil {
-			return "", ctx.Err()
-		}
-		asked := bus.FixAsked{Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerService, FixerKey: key, Code: row.Code, Mode: fixer.ModeExecute}
+	left := remedy.Automatic(row.Code)
+	asked := bus.FixAsked{
+		Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerService,
+		FixerKey: remedy.FirstToAsk(row.Code), Code: row.Code, Mode: fixer.ModeExecute,
+	}
+	for {
 		ended, err := fixbus.Patiently(ctx, func() (bus.FixEnded, error) { return fixbus.Ask(ctx, h.Bus, asked) })
 		switch {
 		case err != nil:
 			return "", err
 		case ended.Outcome == fixer.OutcomeSuccess:
-			return "after " + key + ", the server still failed, or failed again", h.awaitChange(ctx, row)
+			return "after " + ended.FixerKey + ", the server still failed, or failed again", h.awaitChange(ctx, row)
 		case ended.Outcome == fixer.OutcomeFailed:
 			lastError = ended.FailureMsg
 		default:
 			lastError = cmp.Or(lastError, ended.FailureMsg)
 		}
+		tried := slices.Index(left, cmp.Or(asked.FixerKey, ended.FixerKey))
+		if left = left[tried+1:]; tried < 0 || len(left) == 0 {
+			return lastError, nil
+		}
+		if asked.FixerKey = left[0]; bus.Pause(ctx, fixbus.Pace) != nil {
+			return "", ctx.Err()
+		}
 	}
-	return lastError, nil
 }
 
 // awaitChange gives a proxy's report of the recovery a moment to arrive.

@@ -19,6 +19,13 @@ func (w *world) oldOrNewNode(folder string, major int) {
 `, major)+w.serve())
 }
 
+// uvxNeedsPython installs a uvx that serves only with these arguments.
+func (w *world) uvxNeedsPython(args string) {
+	w.script("path/uvx", `[ "$*" != '`+args+`' ] && echo "No solution found when resolving tool dependencies:
+Because the current Python version (3.9.2) does not satisfy Python>=3.13 and notes depends on it, notes cannot be used." >&2 && exit 1
+`+w.serve())
+}
+
 var launchCases = []testCase{
 	{name: "in ~/.local/bin", key: "stdio_absolute_command", writes: []string{`/.local/bin/notes-mcp"`}, broken: func(w *world) {
 		w.script(".local/bin/notes-mcp", w.serve())
@@ -147,6 +154,22 @@ var launchCases = []testCase{
 		w.oldOrNewNode(".asdf/installs/nodejs/98.1.0/bin", 98)
 		w.stdio(w.WriteFile("server", "#!/usr/bin/env node\n", 0o755))
 	}},
+	{name: "uv is told the Python", key: "runtime_newer_version", writes: []string{`"3.13"`}, broken: func(w *world) {
+		w.uvxNeedsPython("--python 3.13 notes-mcp -p 80")
+		w.stdio("uvx", "notes-mcp", "-p", "80")
+	}},
+	{name: "uv was told an old Python", key: "runtime_newer_version", broken: func(w *world) {
+		w.uvxNeedsPython("--from notes -p 3.13 notes-mcp")
+		w.stdio("uvx", "--from", "notes", "-p", "3.9", "notes-mcp")
+	}},
+	{name: "CRLF, and options behind env", key: "stdio_repair_shebang", broken: func(w *world) {
+		w.script("path/runtime", w.serve())
+		w.stdio(w.WriteFile("server", "#!/usr/bin/env runtime -u\r\n", 0o755))
+	}},
+	{name: "in a list of folders", key: "config_expand_home", writes: []string{`"/lib:${HOME}/a:${HOME}/b"`, `"x:~/a"`}, broken: func(w *world) {
+		w.script("server", w.serve())
+		w.servers(object{"s": object{"command": "~/server", "env": object{"NODE_PATH": "/lib:~/a:~/b", "TARGET": "x:~/a"}}})
+	}},
 	{name: "code page", key: "runtime_python_utf8", writes: []string{`"PYTHONUTF8": "1"`}, broken: func(w *world) {
 		w.stdio(w.script("server", `[ "$PYTHONIOENCODING" = utf-8 ] || { `+
 			traceback("UnicodeEncodeError: 'charmap' codec can't encode character in position 4: character maps to <undefined>")+"; }\n"+w.serve()))
@@ -200,6 +223,10 @@ func (w *world) remote(transport, url string) {
 var remoteCases = []testCase{
 	{name: "SSE declared", key: "remote_transport", writes: []string{`"type": "http"`}, broken: func(w *world) {
 		w.remote("sse", w.site(fakemcp.Server{}.Streamable("/mcp"))+"/mcp")
+	}},
+	{name: "a command that is told to listen", key: "remote_transport", writes: []string{`"--transport=stdio"`}, broken: func(w *world) {
+		w.stdio(w.script("server", `[ "$1" != --transport=stdio ] && echo 'INFO:     Uvicorn running on http://127.0.0.1:8000 (Press CTRL+C to quit)' >&2 && exit 0
+`+w.serve()), "--transport=sse")
 	}},
 	{name: "no path, and a key in a variable", key: "remote_path", writes: []string{`/mcp?key=${KEY}"`}, broken: func(w *world) {
 		w.setenv("KEY", "hush-hush")

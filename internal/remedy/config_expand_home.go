@@ -15,6 +15,9 @@ func init() { declare(Remedy{Key: "config_expand_home", Plan: expandHome}) }
 // folderName matches, at the start of a path, the usual ways to write the home or the project folder.
 var folderName = regexp.MustCompile(`(^|=)(~|\$HOME|\$\{(?:env:)?HOME\}|\$\{userHome\}|%USERPROFILE%|\$\{workspaceFolder\})([/\\]|$)`)
 
+// listedFolder cuts a list such as PATH into folders and separators. The colon of ${env:HOME} is none.
+var listedFolder = regexp.MustCompile(`(?:\$\{[^}]*\}|[^:;])+|[:;]`)
+
 func expandHome(_ context.Context, c Case) (Plan, error) {
 	entry, machinePaths := c.Entry, false
 	expand := func(text string) string {
@@ -40,7 +43,14 @@ func expandHome(_ context.Context, c Case) (Plan, error) {
 		changes = append(changes, clientconfig.SetDir(dir))
 	}
 	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
-		if value := expand(entry.Env[name]); value != entry.Env[name] {
+		folders := []string{entry.Env[name]}
+		if strings.HasSuffix(strings.ToUpper(name), "PATH") {
+			folders = listedFolder.FindAllString(entry.Env[name], -1)
+		}
+		for i := range folders {
+			folders[i] = expand(folders[i])
+		}
+		if value := strings.Join(folders, ""); value != entry.Env[name] {
 			changes = append(changes, clientconfig.SetEnv(name, value))
 		}
 	}

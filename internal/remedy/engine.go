@@ -54,7 +54,7 @@ func (e *Engine) serves(req fixer.FixRequest) bool {
 	}
 	// A running wrapper holds its server's session, and restarts it itself.
 	running, _ := wrappers.Look(e.Dir, entry)
-	return !running || req.FixerKey != SessionRestart && sessionfix.Serves(req)
+	return !running || req.FixerKey != sessionfix.Restart && sessionfix.Serves(req)
 }
 
 // Local reports whether the server is in one of this machine's config files.

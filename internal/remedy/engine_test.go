@@ -89,6 +89,16 @@ func TestAFixThatUncoversANamedFaultIsKept(t *testing.T) {
 	}
 }
 
+func TestAFixSaysThatTheClientCannotReadTheFileYet(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.script(".local/bin/notes-mcp", w.serve())
+	w.config(claudeFile, `{"mcpServers": {"s": {"command": "notes-mcp"},}}`)
+	if done := w.want(fixer.OutcomeSuccess, absolute(), w.request("s", fixer.ModeExecute)); !has(done.Next, "mcpx fix '(config)'", "restart") {
+		t.Errorf("got %+v", done)
+	}
+}
+
 func TestIfNoVersionWorksTheFirstIsKeptForItsNamedFault(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -286,9 +296,9 @@ func TestRemediesThatOnlyLook(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.servers(object{"s": object{"command": w.Fake, "args": append(w.FakeArgs(), "-stderr", "opening $DB"), "env": object{"DB": "hush-hush-4711"}}})
-	w.want(fixer.OutcomeSuccess, remedies[SessionRestart], w.request("s", fixer.ModeExecute))
+	w.want(fixer.OutcomeSuccess, remedies["session_restart"], w.request("s", fixer.ModeExecute))
 	w.spoil()
-	w.want(fixer.OutcomeBlocked, remedies[SessionRestart], w.request("s", fixer.ModeExecute))
+	w.want(fixer.OutcomeBlocked, remedies["session_restart"], w.request("s", fixer.ModeExecute))
 	if logs := w.want(fixer.OutcomeSuccess, remedies["stdio_show_last_logs"], w.request("s", fixer.ModeDryRun)).Preview; !has(logs, "opening") || has(logs, "hush") {
 		t.Errorf("the logs are\n%s", logs)
 	}

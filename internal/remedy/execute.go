@@ -92,6 +92,10 @@ func (e *Engine) execute(ctx context.Context, req fixer.FixRequest, c Case, plan
 		result.Outcome, result.FailureMsg, result.Next = fixer.OutcomeBlocked, plan.Handover, ""
 		return result
 	}
+	if fault := doctor.CheckFile(after.File).Event; req.ServerID != clientconfig.FileServer && fault.Kind == schema.KindFailure && !fault.Survived {
+		result.Next = fmt.Sprintf("its file has a fault too (see: mcpx fix %s --proxy %s); once that is repaired, %s",
+			Quote(clientconfig.FileServer), Quote(after.File.Proxy), result.Next)
+	}
 	result.NextCode = after.Fault.Code
 	after.raw.Labels = maps.Collect(maps.All(after.raw.Labels))
 	after.raw.Labels["fix_id"] = record.ID

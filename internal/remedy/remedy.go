@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpx-diag/mcpx/fixer"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
+	"github.com/mcpx-diag/mcpx/internal/source/sessionfix"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -71,6 +72,18 @@ func Automatic(code schema.Code) []string {
 			return step.FixerKey == key && step.Destructive
 		})
 	})
+}
+
+// FirstToAsk is the key for an unattended request to begin with. It is empty if
+// the hosts can choose among several, which spares the wait for a fixer that the
+// server's own host lacks.
+func FirstToAsk(code schema.Code) string {
+	automatic := Automatic(code)
+	repairs := slices.DeleteFunc(fixer.KeysFor(code), func(key string) bool { return key == sessionfix.ShowLogs })
+	if len(automatic) == 0 || len(automatic) > 1 && slices.Equal(automatic, repairs) {
+		return ""
+	}
+	return automatic[0]
 }
 
 // OnlyOnRequest reports whether key is a repair that Automatic leaves out.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
@@ -20,10 +21,14 @@ var (
 	runtimeName   = regexp.MustCompile(`^(node|python|deno|bun|java|ruby)[\d.]*$`)
 	nodeMentioned = regexp.MustCompile(`(?i)\bnode(\.?js)?\b`)
 	versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
+	neededPython  = regexp.MustCompile(`(?i)\bpython\W{0,3}>= ?(3\.\d{1,2})\b|\bpython (3\.\d{1,2})(?:\+| or (?:newer|later|higher))`)
 )
 
 func newerRuntime(ctx context.Context, c Case) (Plan, error) {
 	launch, program := c.Entry.Launch(), c.Probe.Hints.Path
+	if start, ok := uvOptionsStart(launch.Command, c.Entry.Args); ok {
+		return c.askUvForPython(start)
+	}
 	name := programName(program)
 	direct := runtimeName.MatchString(name)
 	current := program
@@ -58,6 +63,33 @@ func newerRuntime(ctx context.Context, c Case) (Plan, error) {
 		plan.MustAnswer = true
 		return plan, err
 	})
+}
+
+// askUvForPython leaves it to uv to find the Python. Only the version's digits come from the server's output.
+func (c Case) askUvForPython(start int) (Plan, error) {
+	needed := neededPython.FindStringSubmatch(c.output())
+	if needed == nil {
+		return Plan{}, needsYou("give uv the Python that the server needs, with --python VERSION before the package in %s", c.File.Path)
+	}
+	version, args := needed[1]+needed[2], slices.Clone(c.Entry.Args)
+	at := start
+	for at < len(args) && strings.HasPrefix(args[at], "-") && args[at] != "-p" && args[at] != "--python" && !strings.HasPrefix(args[at], "--python=") {
+		if uvValueOption.MatchString(args[at]) || args[at] == "--from" {
+			at++
+		}
+		at++
+	}
+	switch {
+	case at < len(args) && strings.HasPrefix(args[at], "--python="):
+		args[at] = "--python=" + version
+	case at+1 < len(args) && strings.HasPrefix(args[at], "-"):
+		args[at+1] = version
+	default:
+		args = slices.Insert(args, start, "--python", version)
+	}
+	plan, err := c.Edit("have uv use Python "+version, clientconfig.SetCommand(c.Entry.Command, args))
+	plan.MustAnswer = true
+	return plan, err
 }
 
 // blamesNode tells what a launcher script or shim has started.

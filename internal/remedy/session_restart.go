@@ -3,13 +3,12 @@ package remedy
 import (
 	"github.com/mcpx-diag/mcpx/fixer"
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/source/sessionfix"
 )
 
-// SessionRestart is served by whoever holds a server's session: a wrapper, the
+// A restart is served by whoever holds a server's session: a wrapper, the
 // monitor or a bridge. The remedy here is for a session that a client holds.
-const SessionRestart = "session_restart"
-
-func init() { declare(Remedy{Key: SessionRestart, Answer: tryAgain}) }
+func init() { declare(Remedy{Key: sessionfix.Restart, Answer: tryAgain}) }
 
 // tryAgain cannot reach the client's session, so it reports on the new one that the probe opened.
 func tryAgain(req fixer.FixRequest, c Case) fixer.FixResult {

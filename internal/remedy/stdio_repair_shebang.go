@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 )
 
@@ -13,7 +14,11 @@ func init() { declare(Remedy{Key: "stdio_repair_shebang", Plan: repairShebang}) 
 
 const maxScriptBytes = 32 << 20
 
-var shellShebang = regexp.MustCompile(`^#!.*[/ ](ba|da|z|k)?sh\b`)
+var (
+	shellShebang = regexp.MustCompile(`^#!.*[/ ](ba|da|z|k)?sh\b`)
+	// envWithOptions fails on Linux, which hands env the rest of the line as one name.
+	envWithOptions = regexp.MustCompile(`^(#! *\S*/env)[ \t]+([^-\s]\S*[ \t]+\S)`)
+)
 
 // languages tell a script's interpreter by its extension, or else by a line that only that language has.
 var languages = []struct {
@@ -67,7 +72,9 @@ func repairScript(path string, script []byte) (summary string, repaired []byte) 
 		repaired = slices.Concat([]byte("#!/usr/bin/env "+interpreter+"\n"), repaired)
 	}
 	shebang, rest, _ := bytes.Cut(repaired, []byte("\n"))
-	if bytes.HasSuffix(shebang, []byte("\r")) {
+	if runtime.GOOS == "linux" && envWithOptions.Match(shebang) {
+		summary, shebang = "have env split the shebang of "+path+", with -S", envWithOptions.ReplaceAll(shebang, []byte("$1 -S $2"))
+	} else if bytes.HasSuffix(shebang, []byte("\r")) {
 		summary = "take the carriage return off the shebang of " + path
 	}
 	// A shell trips over the carriage return of every line; other interpreters mind none.

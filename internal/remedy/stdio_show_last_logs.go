@@ -1,7 +1,6 @@
 package remedy
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -9,11 +8,10 @@ import (
 	"github.com/mcpx-diag/mcpx/fixer"
 	"github.com/mcpx-diag/mcpx/internal/probe"
 	"github.com/mcpx-diag/mcpx/internal/source/clientlog"
+	"github.com/mcpx-diag/mcpx/internal/source/sessionfix"
 )
 
-func init() { declare(Remedy{Key: "stdio_show_last_logs", Answer: showLastLogs, Explicit: true}) }
-
-const shownLines = 50
+func init() { declare(Remedy{Key: sessionfix.ShowLogs, Answer: showLastLogs, Explicit: true}) }
 
 func showLastLogs(req fixer.FixRequest, c Case) fixer.FixResult {
 	logs := "Started just now:\n" + lastLines(c.output())
@@ -29,6 +27,5 @@ func showLastLogs(req fixer.FixRequest, c Case) fixer.FixResult {
 }
 
 func lastLines(text string) string {
-	lines := strings.Split(cmp.Or(strings.TrimSpace(text), "(no output)"), "\n")
-	return "  " + strings.Join(lines[max(0, len(lines)-shownLines):], "\n  ")
+	return "  " + strings.ReplaceAll(sessionfix.LastLines(text), "\n", "\n  ")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/healer"
 	"github.com/mcpx-diag/mcpx/internal/remedy"
 	"github.com/mcpx-diag/mcpx/internal/source/doctor"
+	"github.com/mcpx-diag/mcpx/internal/source/sessionfix"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -111,7 +112,7 @@ func (r *Repairer) withoutFixing(row view.Server, h *healing) (outcome, text str
 		return AlreadyHealing, ""
 	case len(undoable(row.Code)) > 0:
 		return "", ""
-	case slices.Equal(fixer.KeysFor(row.Code), []string{remedy.SessionRestart}) && row.Code.Domain() == "STDIO":
+	case slices.Equal(fixer.KeysFor(row.Code), []string{sessionfix.Restart}) && row.Code.Domain() == "STDIO":
 		return NoProcess, "the server ends as soon as it starts, so there is none to restart. " + remedy.ManualStep(row.Code, row.FixSteps)
 	case slices.ContainsFunc(fixer.KeysFor(row.Code), remedy.OnlyOnRequest):
 		return NeedsYou, "its fix takes an explicit request; preview it with: mcpx fix " + remedy.Quote(row.Server) + " --proxy " + remedy.Quote(row.Proxy)
@@ -126,7 +127,7 @@ func broken(row view.Server) bool {
 // undoable leaves out a restart: the doctor has just seen a new session fail,
 // and one that still works must not be ended for it.
 func undoable(code schema.Code) []string {
-	return slices.DeleteFunc(remedy.Automatic(code), func(key string) bool { return key == remedy.SessionRestart })
+	return slices.DeleteFunc(remedy.Automatic(code), func(key string) bool { return key == sessionfix.Restart })
 }
 
 // tryFixers returns the result of the first fixer that got anywhere, or else the best one's.
@@ -146,39 +147,4 @@ func (r *Repairer) tryFixers(ctx context.Context, row view.Server) (best bus.Fix
 		}
 	}
 	return best, nil
-}
-
-// FixAll asks for the best automatic fixer of each broken server that the filter matches.
-func (r *Repairer) FixAll(ctx context.Context, filter view.Filter, key, mode string) ([]bus.FixEnded, error) {
-	if err := r.pipeline.Settle(ctx); err != nil {
-		return nil, err
-	}
-	rows, err := r.pipeline.Store.Servers(ctx, filter)
-	if err != nil {
-		return nil, err
-	}
-	// A server that works is left alone, unless the request is for its very code or fixer.
-	rows = slices.DeleteFunc(rows, func(row view.Server) bool {
-		return row.Code == "" || !broken(row) && filter.Code == "" && key == "" || key != "" && !slices.Contains(fixer.KeysFor(row.Code), key)
-	})
-	results := make([]bus.FixEnded, len(rows))
-	var group errgroup.Group
-	group.SetLimit(sideBySide())
-	for i, row := range rows {
-		group.Go(func() (err error) {
-			results[i], err = r.fixInBulk(ctx, row, key, mode)
-			return err
-		})
-	}
-	return results, group.Wait()
-}
-
-func (r *Repairer) fixInBulk(ctx context.Context, row view.Server, key, mode string) (bus.FixEnded, error) {
-	asked := bus.FixAsked{ID: bus.NewID(), Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerBulk, FixerKey: key, Code: row.Code, Mode: mode}
-	automatic := remedy.Automatic(row.Code)
-	if len(automatic) == 0 || key != "" && !slices.Contains(automatic, key) {
-		return r.answer(ctx, byHand(asked, row, "no fixer repairs "+string(row.Code)+" in bulk"))
-	}
-	asked.ID, asked.FixerKey = "", cmp.Or(key, automatic[0])
-	return r.FixPatiently(ctx, asked)
 }

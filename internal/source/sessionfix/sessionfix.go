@@ -24,11 +24,16 @@ func Serves(req fixer.FixRequest) bool { return req.FixerKey != ShowLogs || !req
 // Logs is the result that shows the end of a redacted log. Executing it repairs
 // nothing, so that is a success only if the server works.
 func Logs(req fixer.FixRequest, log string, works bool) fixer.FixResult {
-	lines := strings.Split(cmp.Or(strings.TrimSpace(log), "(no output)"), "\n")
-	result := fixer.FixResult{Outcome: fixer.OutcomeSuccess, Preview: strings.Join(lines[max(0, len(lines)-shownLines):], "\n")}
+	result := fixer.FixResult{Outcome: fixer.OutcomeSuccess, Preview: LastLines(log)}
 	if req.Mode == fixer.ModeExecute && !works {
 		result.Outcome = fixer.OutcomeBlocked
 		result.FailureMsg = "this only shows the server's output; mend the cause, then use --key " + Restart
 	}
 	return result
+}
+
+// LastLines is as much of a log's end as a result shows.
+func LastLines(log string) string {
+	lines := strings.Split(cmp.Or(strings.TrimSpace(log), "(no output)"), "\n")
+	return strings.Join(lines[max(0, len(lines)-shownLines):], "\n")
 }
