@@ -162,6 +162,9 @@ var launchCases = []testCase{
 		w.uvxNeedsPython("--from notes -p 3.13 notes-mcp")
 		w.stdio("uvx", "--from", "notes", "-p", "3.9", "notes-mcp")
 	}},
+	{name: "CRLF, for a shell that is named", key: "stdio_repair_shebang", broken: func(w *world) {
+		w.stdio("/bin/sh", w.WriteFile("start.sh", "set -e\r\n"+strings.ReplaceAll(w.serve(), "\n", "\r\n"), 0o644))
+	}},
 	{name: "CRLF, and options behind env", key: "stdio_repair_shebang", broken: func(w *world) {
 		w.script("path/runtime", w.serve())
 		w.stdio(w.WriteFile("server", "#!/usr/bin/env runtime -u\r\n", 0o755))
@@ -223,10 +226,6 @@ func (w *world) remote(transport, url string) {
 var remoteCases = []testCase{
 	{name: "SSE declared", key: "remote_transport", writes: []string{`"type": "http"`}, broken: func(w *world) {
 		w.remote("sse", w.site(fakemcp.Server{}.Streamable("/mcp"))+"/mcp")
-	}},
-	{name: "a command that is told to listen", key: "remote_transport", writes: []string{`"--transport=stdio"`}, broken: func(w *world) {
-		w.stdio(w.script("server", `[ "$1" != --transport=stdio ] && echo 'INFO:     Uvicorn running on http://127.0.0.1:8000 (Press CTRL+C to quit)' >&2 && exit 0
-`+w.serve()), "--transport=sse")
 	}},
 	{name: "no path, and a key in a variable", key: "remote_path", writes: []string{`/mcp?key=${KEY}"`}, broken: func(w *world) {
 		w.setenv("KEY", "hush-hush")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mcpx-diag/mcpx/fixer"
 	"github.com/mcpx-diag/mcpx/internal/testrig"
@@ -96,6 +97,28 @@ func TestAFixSaysThatTheClientCannotReadTheFileYet(t *testing.T) {
 	w.config(claudeFile, `{"mcpServers": {"s": {"command": "notes-mcp"},}}`)
 	if done := w.want(fixer.OutcomeSuccess, absolute(), w.request("s", fixer.ModeExecute)); !has(done.Next, "mcpx fix '(config)'", "restart") {
 		t.Errorf("got %+v", done)
+	}
+}
+
+func TestACommandThatIsToldToListenGetsStdio(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.stdio(w.script("server", `[ "$2" != stdio ] && echo 'Uvicorn running on http://127.0.0.1:8000' >&2 && exec /bin/sleep 600
+`+w.serve()), "--transport", "sse")
+	// Only the verification is patient, since the fault is a silence.
+	r := remedies["remote_transport"]
+	r.Plan = func(ctx context.Context, c Case) (Plan, error) {
+		plan, err := remoteTransport(ctx, c)
+		plan.Patience = testrig.Patience
+		return plan, err
+	}
+	w.engine.Timeout = 500 * time.Millisecond
+	testrig.Eventually(t, "a probe that hears the server's line", func() bool {
+		result, _ := w.engine.fix(t.Context(), r, w.request("s", fixer.ModeExecute))
+		return result.Outcome == fixer.OutcomeSuccess
+	})
+	if !has(w.read(), `"stdio"`) {
+		t.Errorf("the config is\n%s", w.read())
 	}
 }
 
