@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"os"
 	"slices"
 	"sync"
@@ -150,9 +149,7 @@ const stallLimit = 30 * time.Second
 func (p *Pipeline) Settle(ctx context.Context) error {
 	err := p.catchUp(ctx, StageClassifier, bus.RawStream, func() (uint64, error) {
 		progress, err := p.Bus.Progress(ctx, bus.RawStream, bus.ClassifierConsumer)
-		if err == nil && progress.Lag == 0 {
-			return math.MaxUint64, nil
-		}
+		// Not Lag: NATS counts a message as pending only some time after it has stored it.
 		return progress.Done, err
 	})
 	if err != nil {
