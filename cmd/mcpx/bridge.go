@@ -130,8 +130,14 @@ func (f *bridgeFlags) run(cmd *cobra.Command, g *cli.Globals, url string) error 
 	if bus.RemoteURL(f.natsURL) == "" && !dir.Serving() {
 		note("no service is running; events wait in the spool for 'mcpx serve' or 'mcpx doctor'")
 	}
+	unread := func(err error) error {
+		if err != nil {
+			return fmt.Errorf("cannot read the servers of the proxy at %s: %w", address.Host(), err)
+		}
+		return nil
+	}
 	if f.once {
-		return b.Once(cmd.Context())
+		return unread(b.Once(cmd.Context()))
 	}
 	stop, err := b.Host().Start(events.Conn())
 	if err != nil {
@@ -139,5 +145,5 @@ func (f *bridgeFlags) run(cmd *cobra.Command, g *cli.Globals, url string) error 
 	}
 	defer stop()
 	note("mirroring as " + name)
-	return b.Run(cmd.Context())
+	return unread(b.Run(cmd.Context()))
 }

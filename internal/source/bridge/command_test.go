@@ -12,7 +12,7 @@ import (
 func TestTheCommandMirrorsAndServesFixes(t *testing.T) {
 	home, proxy := testrig.NewHome(t), newMockProxy(t, failing("wiki", "STDIO_SPAWN_ENOENT", "wikid: command not found"))
 	proxy.answer(func(http.ResponseWriter, *http.Request) { proxy.servers = []object{connected("wiki")} })
-	if refused := home.Run("bridge", "mcpproxy", proxy.URL).Want(2); !strings.Contains(refused.Stderr, "MCPX_BRIDGE_KEY") {
+	if refused := home.Run("bridge", "mcpproxy", proxy.URL).Want(2); !strings.Contains(refused.Stderr, "MCPX_BRIDGE_KEY") || !strings.Contains(refused.Stderr, "the proxy at 127.0.0.1:") {
 		t.Errorf("without a key: %s", refused.Stderr)
 	}
 	b := testrig.Dial(t, home.Serve().NATSURL)

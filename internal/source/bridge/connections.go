@@ -125,7 +125,7 @@ func (c *connections) fetch(ctx context.Context) (_ []connection, err error) {
 
 // explainConnect goes by the text where the SDK keeps neither status nor type.
 func explainConnect(err error) error {
-	for _, sign := range []string{"Not Found", "Method Not Allowed", "session not found", "unsupported content type"} {
+	for _, sign := range []string{"Not Found", "Method Not Allowed", "Not Implemented", "session not found", "unsupported content type"} {
 		if strings.Contains(err.Error(), sign) {
 			return fmt.Errorf("no MCP server answers there (%w); %w", err, errMisconfigured)
 		}

@@ -24,6 +24,11 @@ type step struct{ label, command string }
 func (a Advice) steps(server Server) (steps []step) {
 	switch server.Code {
 	case schema.QuarantinePendingApproval:
+		if !slices.ContainsFunc(a.Survey.Entries, func(e clientconfig.Entry) bool {
+			return e.Name == server.Server && e.Proxy == server.Proxy && e.NeedsApproval
+		}) {
+			return []step{{"If you trust it, approve it in " + clientconfig.Title(server.Client), ""}}
+		}
 		return []step{{"If you trust it, approve it in its client, or here", a.about(server, "approve", a.configFlag()...)}}
 	case schema.QuarantineToolChanged:
 		return []step{{"If you trust the change, approve it", a.about(server, "approve", a.configFlag()...)}}

@@ -64,7 +64,11 @@ func (d Doctor) Run(ctx context.Context, survey Survey) (Report, error) {
 			slots <- struct{}{}
 			defer func() { <-slots }()
 			if ctx.Err() == nil {
-				finished <- d.check(ctx, entry, i)
+				result := d.check(ctx, entry, i)
+				if result.Probe.OK && survey.refused(entry) {
+					result.note(Info, "%s does not load it until the file is mended", clientconfig.Title(entry.Client))
+				}
+				finished <- result
 			}
 		})
 	}
@@ -105,6 +109,9 @@ func (d Doctor) check(ctx context.Context, entry clientconfig.Entry, order int) 
 
 // variables says all that may be shown of the values under env and headers.
 func variables(entry clientconfig.Entry) string {
+	if len(entry.NotChecked) > 0 { // what only the client knows would pass for not set
+		return ""
+	}
 	var states []string
 	for _, variable := range entry.Variables() {
 		state := " is set"

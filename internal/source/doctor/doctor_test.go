@@ -109,10 +109,27 @@ func TestStateFollowsTheFile(t *testing.T) {
 	u.want(u.doctor(0), map[string]string{"stays": want["stays"]})
 }
 
+func TestAServerThatWorksInARefusedFileIsSaidNotToLoad(t *testing.T) {
+	u := newUser(t)
+	u.own(object{"s": u.fake()})
+	content, err := os.ReadFile(u.path(".claude.json"))
+	testrig.Must(t, err)
+	u.WriteFile(u.path(".claude.json"), "// mine\n"+string(content), 0o644)
+	wantCheck(t, u.doctor(1).Servers[1].Checks, doctor.Info, "does not load it")
+}
+
+func TestAProxysOwnQuarantineIsLeftToThatProxy(t *testing.T) {
+	u := newUser(t)
+	u.WriteFile(u.path(".mcpproxy/mcp_config.json"), `{"mcpServers": [{"name": "s", "command": "srv", "enabled": true, "quarantined": true}]}`, 0o644)
+	if output := u.Run("doctor").Want(1).Stdout; strings.Contains(output, "mcpx approve") || !strings.Contains(output, "approve it in mcpproxy") {
+		t.Errorf("got:\n%s", output)
+	}
+}
+
 func TestWhatIsOffOrUnknowableIsNotStarted(t *testing.T) {
 	u := newUser(t)
 	off, secret := u.fake("-pid-file", u.path("pids")), u.fake("-pid-file", u.path("pids"), "-description", "${input:word}")
-	off["disabled"] = true
+	off["disabled"], secret["env"] = true, object{"WORD": "${input:word}"}
 	u.configure(u.path(".cline/data/settings/cline_mcp_settings.json"), object{"off": off})
 	u.configure(".vscode/mcp.json", object{"asks": secret})
 	content, err := os.ReadFile(filepath.Join(u.WorkDir, ".vscode/mcp.json"))
@@ -120,7 +137,10 @@ func TestWhatIsOffOrUnknowableIsNotStarted(t *testing.T) {
 	u.WriteFile(".vscode/mcp.json", strings.Replace(string(content), `"mcpServers"`, `"inputs": [{"id": "word"}], "servers"`, 1), 0o644)
 
 	wantCheck(t, u.doctor(0, "--client", "cline").Servers[0].Checks, doctor.Info, "not started")
-	wantCheck(t, u.doctor(0, "--config", ".vscode/mcp.json").Servers[0].Checks, doctor.Info, "not checked")
+	checks := u.doctor(0, "--config", ".vscode/mcp.json").Servers[0].Checks
+	if wantCheck(t, checks, doctor.Info, "not checked"); len(checks[0].Details) > 0 {
+		t.Errorf("of what only the client knows, the doctor says %q", checks[0].Details)
+	}
 	if pids := fakemcp.Pids(u.path("pids")); len(pids) > 0 {
 		t.Errorf("started %v", pids)
 	}

@@ -35,9 +35,17 @@ type Printer struct {
 func NewPrinter(out io.Writer, env clientconfig.Env, survey Survey, advice Advice) *Printer {
 	p := &Printer{out: out, screen: render.ScreenOf(out), advice: advice, width: len("processes"), paths: shortPaths(env)}
 	p.several = slices.ContainsFunc(survey.Files, func(f clientconfig.File) bool { return f.Client != survey.Files[0].Client })
-	for _, entry := range survey.Entries {
-		if width := render.Width(p.label(entry.Name, entry.Client)); width <= widestName {
+	fit := func(name, client string) {
+		if width := render.Width(p.label(name, client)); width <= widestName {
 			p.width = max(p.width, width)
+		}
+	}
+	for _, entry := range survey.Entries {
+		fit(entry.Name, entry.Client)
+	}
+	for _, file := range survey.Files {
+		if fileFault(file) != nil {
+			fit(clientconfig.FileServer, file.Client)
 		}
 	}
 	return p

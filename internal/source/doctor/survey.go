@@ -111,6 +111,14 @@ func unknownServer(name string, known []string) error {
 	return fmt.Errorf("no config has a server %q; there are: %s", name, strings.Join(known, ", "))
 }
 
+// refused is true if the entry's client cannot use its file at all.
+func (s Survey) refused(entry clientconfig.Entry) bool {
+	return slices.ContainsFunc(s.Files, func(file clientconfig.File) bool {
+		fault := fileFault(file)
+		return file.Path == entry.Path && file.Client == entry.Client && fault != nil && fault.Level == clientconfig.Fatal
+	})
+}
+
 // fileFault is the worst fault of the file as a whole, or nil.
 func fileFault(file clientconfig.File) *clientconfig.Finding {
 	for _, level := range []clientconfig.Level{clientconfig.Fatal, clientconfig.Degraded} {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/probe"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -38,7 +39,7 @@ func (v verdict) server() Server {
 	}
 	// These fixers only write down an address that the probe has found to answer.
 	server.FixSteps = slices.DeleteFunc(append([]schema.FixStep{}, server.FixSteps...), func(step schema.FixStep) bool {
-		return strings.HasPrefix(step.FixerKey, "remote_") && v.Probed && v.Probe.Hints.Answers == nil && len(server.FixSteps) > 1
+		return strings.HasPrefix(step.FixerKey, "remote_") && v.Event.Transport != probe.Stdio && v.Probed && v.Probe.Hints.Answers == nil && len(server.FixSteps) > 1
 	})
 	server.Checks = slices.Concat(v.headline(server), v.Notes, v.history())
 	if v.variables != "" && !v.disabled {

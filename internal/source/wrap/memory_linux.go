@@ -24,6 +24,11 @@ const (
 func keepSmall(ctx context.Context, worked <-chan struct{}) {
 	program := programPages()
 	for tick := time.Tick(time.Second); ; {
+		// Start-up and each garbage collection touch all of mcpx, broker and
+		// database too. The part that relaying needs comes back from the page cache.
+		if resident, _ := residentBytes(); resident > roomySet {
+			program.advise(unix.MADV_DONTNEED)
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -33,11 +38,6 @@ func keepSmall(ctx context.Context, worked <-chan struct{}) {
 			if resident, shared := residentBytes(); resident-shared > roomyHeap {
 				debug.FreeOSMemory()
 			}
-		}
-		// Start-up and each garbage collection touch all of mcpx, broker and
-		// database too. The part that relaying needs comes back from the page cache.
-		if resident, _ := residentBytes(); resident > roomySet {
-			program.advise(unix.MADV_DONTNEED)
 		}
 	}
 }
