@@ -33,7 +33,7 @@ const (
 // FixerFunc previews or carries out one kind of repair. Unless the mode is
 // ModeExecute it must change nothing. It must return when its context ends.
 // A host logs an error as OutcomeFailed.
-type FixerFunc func(context.Context, FixRequest) (FixResult, error)
+type FixerFunc func(context.Context, FixRequest) (FixResult, error) //nolint:revive // the name that mcpproxy's users know
 
 // FixRequest asks for a repair. It never holds a command, a path or a URL: a
 // fixer takes those from its own machine.

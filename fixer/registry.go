@@ -31,7 +31,7 @@ func Register(key string, f FixerFunc) {
 }
 
 // FixerKeys lists the registered keys, sorted.
-func FixerKeys() []string {
+func FixerKeys() []string { //nolint:revive // the name that mcpproxy's users know
 	registry.RLock()
 	defer registry.RUnlock()
 	return slices.Sorted(maps.Keys(registry.fixers))

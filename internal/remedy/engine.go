@@ -123,7 +123,7 @@ func (e *Engine) treat(ctx context.Context, r Remedy, req fixer.FixRequest, c Ca
 	if err != nil {
 		result.Outcome, result.FailureMsg = fixer.OutcomeBlocked, err.Error()
 	}
-	if err != nil || req.Mode != fixer.ModeExecute {
+	if result.Outcome == fixer.OutcomeBlocked || req.Mode != fixer.ModeExecute {
 		return result, nil
 	}
 	req.FixerKey = r.Key
