@@ -21,16 +21,27 @@ func newRestoreCommand(g *cli.Globals) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Bring a backup back, while no service runs",
+		Long:  "Bring a backup back from a file, or with - from the standard input, while no service runs.",
 		Args:  cli.Args("FILE"),
 		RunE: g.InDir(func(cmd *cobra.Command, dir datadir.Dir, args []string) (err error) {
 			ctx := cmd.Context()
-			if target.Dir = dir; bus.RemoteURL(natsURL) != "" {
-				if target.Outside, err = bus.Connect(ctx, natsURL, dir); err != nil {
-					return err
-				}
+			if target.Dir = dir; natsURL != "" {
+				target.Outside, err = bus.Connect(ctx, natsURL, dir)
+			} else {
+				target.Outside, err = service.OutsideLog(ctx, dir)
+			}
+			if err != nil {
+				return err
+			}
+			if target.Outside != nil {
 				defer target.Outside.Close()
 			}
-			aside, err := backup.Restore(ctx, args[0], target)
+			var aside string
+			if args[0] == "-" {
+				aside, err = backup.RestoreFrom(ctx, cmd.InOrStdin(), target)
+			} else {
+				aside, err = backup.Restore(ctx, args[0], target)
+			}
 			if aside != "" {
 				fmt.Fprintln(cmd.ErrOrStderr(), "The earlier data is in", render.Line(aside))
 			}
@@ -52,6 +63,6 @@ func newRestoreCommand(g *cli.Globals) *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&target.Replace, "replace", false, "move the folder's present data aside, and restore in its place")
-	command.Flags().StringVar(&natsURL, "nats-url", "", "restore the log into this outside NATS `URL` (default: $MCPX_NATS_URL, else the data folder)")
+	command.Flags().StringVar(&natsURL, "nats-url", "", "restore the log into this outside NATS `URL` (default: the service's nats_url, else the data folder)")
 	return command
 }

@@ -52,6 +52,8 @@ config file (nats_url = "…"). A flag beats a variable, which beats the file.`,
 	}
 	command.Flags().StringVar(&file, "config", "", "TOML config `file` (default: $MCPX_CONFIG, else config.toml in the data folder)")
 	command.Flags().AddFlagSet(flags)
+	cli.Offer(command, "stages", config.Stages...) // all of them, until the flags are parsed
+	cli.Offer(command, "sync", "interval", "always")
 	return command
 }
 

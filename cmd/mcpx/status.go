@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
@@ -52,18 +53,22 @@ func newStatusCommand(g *cli.Globals) *cobra.Command {
 
 func (s pipelineStatus) rows() render.Rows {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+	messages := func(count uint64) string { return english.Plural(int(count), "message", "") }
 	rows := render.Rows{Header: []string{"part", "name", "state"}}
 	if s.Running {
 		rows.Add("service", "stages", strings.Join(s.Stages, ", "))
 		rows.Add("service", "healing", map[bool]string{true: "on", false: "off"}[s.Healing])
-		rows.Add("service", "addresses", strings.TrimSpace("nats://"+s.NATS+" "+s.HTTPURL))
+		rows.Add("service", "NATS", strings.ReplaceAll(s.NATS, ",", ", "))
+	}
+	if s.HTTPURL != "" {
+		rows.Add("service", "HTTP", s.HTTPURL)
 	}
 	for _, stage := range slices.Sorted(maps.Keys(s.Lag)) {
-		rows.Add("lag", stage, fmt.Sprintf("%d messages", s.Lag[stage]))
+		rows.Add("lag", stage, messages(s.Lag[stage]))
 	}
 	rows.Add("storage", "folder", s.Data)
 	for _, stream := range s.Streams {
-		rows.Add("storage", stream.Name, fmt.Sprintf("%d messages, %s", stream.Messages, size(int64(stream.Bytes))))
+		rows.Add("storage", stream.Name, messages(stream.Messages)+", "+size(int64(stream.Bytes)))
 	}
 	rows.Add("storage", "database", size(s.DatabaseBytes))
 	rows.Add("storage", "spool", size(s.SpoolBytes))

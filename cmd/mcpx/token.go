@@ -37,7 +37,7 @@ Roles:
 		RunE: g.InDir(func(cmd *cobra.Command, dir datadir.Dir, _ []string) error { return listTokens(cmd, dir, g.Output) }),
 	}, &cobra.Command{
 		Use: "revoke NAME", Short: "Revoke a token, and disconnect whoever uses it", Args: cli.Args("NAME"),
-		RunE: g.InDir(revokeToken),
+		ValidArgsFunction: completeToken(g), RunE: g.InDir(revokeToken),
 	}, &cobra.Command{
 		Use: "permissions", Short: "Print the tokens as the config of an outside NATS server", Args: cobra.NoArgs,
 		RunE: g.InDir(printPermissions),
@@ -79,13 +79,34 @@ func newTokenCreateCommand(g *cli.Globals) *cobra.Command {
 					created.NATSURL = address.String()
 				}
 			}
-			reloaded := service.ReloadTokens(cmd.Context(), dir)
+			reloaded := applyTokens(cmd, dir)
 			return errors.Join(printToken(cmd, g.Output, created), reloaded)
 		}),
 	}
 	command.Flags().StringVar(&role, "role", "", "proxy, reader, operator or service")
 	command.Flags().StringArrayVar(&proxies, "proxy", nil, "`name` that a proxy's token may speak for; can be repeated (default: the token's name)")
+	cli.Offer(command, "role", auth.Roles...)
 	return command
+}
+
+func completeToken(g *cli.Globals) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+		if dir, err := g.Dir(); err == nil && len(args) == 0 {
+			tokens, _ := auth.Tokens(dir) // a completion has no place for an error
+			for _, token := range tokens {
+				names = append(names, cobra.CompletionWithDesc(token.Name, string(token.Role)))
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// applyTokens has the folder's own NATS take a change, and says how an outside one does.
+func applyTokens(cmd *cobra.Command, dir datadir.Dir) error {
+	if service.UsesOutside(dir) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "The outside NATS does not know of this yet: give it 'mcpx token permissions' anew, and reload it.")
+	}
+	return service.ReloadTokens(cmd.Context(), dir)
 }
 
 func printToken(cmd *cobra.Command, format render.Format, created createdToken) error {
@@ -101,7 +122,7 @@ func printToken(cmd *cobra.Command, format render.Format, created createdToken) 
 }
 
 func listTokens(cmd *cobra.Command, dir datadir.Dir, format render.Format) error {
-	credentials, err := auth.Load(dir)
+	stored, err := auth.Tokens(dir)
 	if err != nil {
 		return err
 	}
@@ -111,7 +132,7 @@ func listTokens(cmd *cobra.Command, dir datadir.Dir, format render.Format) error
 	}
 	tokens := []listed{}
 	rows := render.Rows{Header: []string{"name", "role", "proxies", "created"}}
-	for _, token := range credentials.Tokens {
+	for _, token := range stored {
 		tokens = append(tokens, listed{token.Identity, token.Created})
 		rows.Add(token.Name, string(token.Role), strings.Join(token.Proxies, ", "), token.Created.Format(time.RFC3339))
 	}
@@ -126,11 +147,8 @@ func revokeToken(cmd *cobra.Command, dir datadir.Dir, args []string) error {
 	if err := auth.Revoke(dir, args[0]); err != nil {
 		return err
 	}
-	if err := service.ReloadTokens(cmd.Context(), dir); err != nil {
-		return err
-	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Revoked %s. For an outside NATS, print 'mcpx token permissions' anew and reload it.\n", args[0])
-	return nil
+	fmt.Fprintf(cmd.ErrOrStderr(), "Revoked %s.\n", args[0])
+	return applyTokens(cmd, dir)
 }
 
 func printPermissions(cmd *cobra.Command, dir datadir.Dir, _ []string) error {

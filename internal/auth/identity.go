@@ -22,12 +22,15 @@ const (
 	Service Role = "service"
 )
 
+// Roles lists them all.
+var Roles = []Role{Proxy, Reader, Operator, Service}
+
 // OwnerName is the name of the credential in endpoint.json.
 const OwnerName = "owner"
 
 // ParseRole checks a role's name.
 func ParseRole(name string) (Role, error) {
-	if role := Role(name); slices.Contains([]Role{Proxy, Reader, Operator, Service}, role) {
+	if role := Role(name); slices.Contains(Roles, role) {
 		return role, nil
 	}
 	return "", fmt.Errorf("there is no role %q; use proxy, reader, operator or service", name)

@@ -52,6 +52,12 @@ func Load(dir datadir.Dir) (Credentials, error) {
 	return update(dir, func(*Credentials) error { return nil })
 }
 
+// Tokens lists the folder's tokens, and writes nothing.
+func Tokens(dir datadir.Dir) ([]Token, error) {
+	credentials, err := record(dir).Load()
+	return credentials.Tokens, err
+}
+
 func update(dir datadir.Dir, change func(*Credentials) error) (Credentials, error) {
 	if err := dir.Create(); err != nil {
 		return Credentials{}, err

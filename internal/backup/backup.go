@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -46,23 +47,34 @@ type manifest struct {
 	Classified uint64 `json:"classified"`
 }
 
-// Write saves to a new file that only its owner may read, since it holds the folder's credentials.
-func Write(ctx context.Context, b *bus.Bus, dir datadir.Dir, file string) error {
+// WriteFile saves to a new file that only its owner may read, since it holds the folder's credentials.
+func WriteFile(ctx context.Context, b *bus.Bus, dir datadir.Dir, file string) error {
 	if _, err := os.Lstat(file); err == nil {
 		return fmt.Errorf("%s exists; name a new file", file)
 	}
+	if _, err := os.Stat(filepath.Dir(file)); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no folder %s; make it first", filepath.Dir(file))
+	}
 	return atomicfile.Write(file, nil, 0o600, func(out *os.File) error {
-		archive := zip.NewWriter(out)
-		// Files first: a spool that is drained meanwhile is in the log by the time that is saved.
-		if err := addFiles(archive, dir); err != nil {
-			return err
-		}
-		if err := addLog(ctx, archive, b); err != nil {
-			return err
-		}
-		return errors.Join(archive.Close(), out.Sync())
+		return errors.Join(Write(ctx, b, dir, out), out.Sync())
 	})
 }
+
+// Write saves to out.
+func Write(ctx context.Context, b *bus.Bus, dir datadir.Dir, out io.Writer) error {
+	archive := zip.NewWriter(out)
+	// Files first: a spool that is drained meanwhile is in the log by the time that is saved.
+	if err := addFiles(archive, dir); err != nil {
+		return err
+	}
+	if err := addLog(ctx, archive, b); err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// HasData reports whether dir holds anything that a backup saves.
+func HasData(dir datadir.Dir) bool { return len(inTheWay(dir)) > 0 }
 
 func addLog(ctx context.Context, archive *zip.Writer, b *bus.Bus) error {
 	progress, err := b.Progress(ctx, bus.RawStream, bus.ClassifierConsumer)

@@ -35,12 +35,33 @@ type Target struct {
 // Restore checks the whole backup, and then brings it back. It returns the
 // folder that holds what it replaced, if anything.
 func Restore(ctx context.Context, file string, target Target) (aside string, err error) {
+	return restore(ctx, file, file, target)
+}
+
+// RestoreFrom is Restore for a pipe. A zip file is read from its end, so the data folder holds a copy meanwhile.
+func RestoreFrom(ctx context.Context, in io.Reader, target Target) (aside string, err error) {
+	if err := target.Dir.Create(); err != nil {
+		return "", err
+	}
+	copied, err := os.CreateTemp(string(target.Dir), "restoring-*.zip")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(copied.Name())
+	_, err = io.Copy(copied, in)
+	if err = errors.Join(err, copied.Close()); err != nil {
+		return "", err
+	}
+	return restore(ctx, copied.Name(), "the input", target)
+}
+
+func restore(ctx context.Context, file, shownAs string, target Target) (aside string, err error) {
 	archive, err := zip.OpenReader(file)
 	if err != nil {
-		return "", fmt.Errorf("cannot read %s as a backup of mcpx: %w", file, err)
+		return "", fmt.Errorf("cannot read %s as a backup of mcpx: %w", shownAs, err)
 	}
 	defer archive.Close()
-	contents, err := verify(&archive.Reader, file)
+	contents, err := verify(&archive.Reader, shownAs)
 	if err != nil {
 		return "", err
 	}

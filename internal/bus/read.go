@@ -176,7 +176,12 @@ type Progress struct {
 	Done uint64
 	// Lag counts the messages that are not.
 	Lag uint64
+	// Unattended is true if messages wait, and no worker asks for them or has taken one of late.
+	Unattended bool
 }
+
+// workerSilence is far longer than a worker takes over one batch.
+const workerSilence = 5 * time.Second
 
 // Progress reports on a durable consumer.
 func (b *Bus) Progress(ctx context.Context, stream, name string) (Progress, error) {
@@ -187,7 +192,12 @@ func (b *Bus) Progress(ctx context.Context, stream, name string) (Progress, erro
 		return Progress{}, fmt.Errorf("consumer %s: %w", name, b.explain(err))
 	}
 	info := consumer.CachedInfo()
-	return Progress{Done: info.AckFloor.Stream, Lag: info.NumPending + uint64(info.NumAckPending)}, nil
+	lag, active := info.NumPending+uint64(info.NumAckPending), info.Created
+	if info.Delivered.Last != nil {
+		active = *info.Delivered.Last
+	}
+	unattended := lag > 0 && info.NumWaiting == 0 && info.TimeStamp.Sub(active) > workerSilence
+	return Progress{Done: info.AckFloor.Stream, Lag: lag, Unattended: unattended}, nil
 }
 
 // Redeliver frees at once the messages that a dead worker had in hand. Call it

@@ -39,9 +39,20 @@ func (g *Globals) Bind(root *cobra.Command) {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&g.Data, "data", "", "data `folder` (default: $MCPX_DATA, else the user's state folder)")
 	root.PersistentFlags().VarP(&g.Output, "output", "o", "table, json or csv")
+	_ = root.MarkPersistentFlagDirname("data") // fails only for an unknown flag
+	Offer(root, "output", render.Table, render.JSON, render.CSV)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
+}
+
+// Offer has the shell complete a flag with these values.
+func Offer[T ~string](cmd *cobra.Command, flag string, values ...T) {
+	words := make([]cobra.Completion, len(values))
+	for i, value := range values {
+		words[i] = string(value)
+	}
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
 }
 
 // Dir is the data folder. It may not exist yet.

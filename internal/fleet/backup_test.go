@@ -107,3 +107,34 @@ func TestAMissingOrCorruptDatabaseComesBack(t *testing.T) {
 		t.Errorf("the corrupt file was not set aside: %v", err)
 	}
 }
+
+func TestABackupOfNothingOrToNowhereIsRefused(t *testing.T) {
+	t.Parallel()
+	home := testrig.NewHome(t)
+	wantSaid(t, home.Run("backup", "mcpx.zip").Want(2), "nothing to back up")
+	home.Pipe(failure("s"), "emit").Want(0)
+	wantSaid(t, home.Run("backup", "absent/mcpx.zip").Want(2), "no folder absent")
+}
+
+// It follows the steps of docs/fleet.md.
+func TestABackupIsRestoredIntoTheCluster(t *testing.T) {
+	t.Parallel()
+	single := testrig.NewHome(t)
+	single.Pipe(failure("before"), "emit").Want(0)
+	edge := createToken(single, "edge", "proxy")
+
+	d := deployNodes(t)
+	d.mount("api")
+	restore := d.command("api", []string{"mcpx", "restore", "--replace", "-"})
+	restore.Stdin = strings.NewReader(single.Run("backup", "-").Want(0).Stdout)
+	testrig.Start(t, restore).Wait().Want(0)
+	d.run("credentials", "rm", "/secrets/stages/token").Want(0)
+	d.applyTokens()
+	d.up("classifier-1", "api")
+	single.Pipe(failure("after"), "emit", "--nats-url", edge.at(d.hosts(0)...)).Want(0)
+
+	back := testrig.NewHome(t)
+	back.Pipe(d.execute("api", "mcpx", "backup", "-").Want(0).Stdout, "restore", "-").Want(0)
+	awaitServers(t, back, 2)
+	awaitSameTables(t, d.data("api"), back.Data)
+}

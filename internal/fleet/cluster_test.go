@@ -45,7 +45,8 @@ var faults = []struct {
 
 func TestTheClusterLosesNothingWithItsLeader(t *testing.T) {
 	t.Parallel()
-	d := deploy(t)
+	d := deployNodes(t)
+	d.up(d.stages...)
 	edge, admin := d.createToken("edge", "proxy"), testrig.Dial(t, d.createToken("admin", "service").at(d.hosts(0)...))
 	copies := []datadir.Dir{d.data("projector"), d.data("fixer"), d.data("api")}
 	var acknowledged []string

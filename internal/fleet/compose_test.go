@@ -85,7 +85,8 @@ type link struct{ from, to, port string }
 
 const clientPort, routePort = "4222", "6222"
 
-func deploy(t *testing.T) *deployment {
+// deployNodes starts NATS, and no stage yet.
+func deployNodes(t *testing.T) *deployment {
 	d := &deployment{t: t, root: t.TempDir(), links: map[link]*relay{}}
 	content, err := os.ReadFile(filepath.Join(testrig.Root(), "docker-compose.yml"))
 	testrig.Must(t, err)
@@ -106,13 +107,15 @@ func deploy(t *testing.T) *deployment {
 		}
 	}
 	d.run("credentials", d.Services["credentials"].Command...).Want(0)
-	for _, group := range [][]string{d.nodes, d.stages} {
-		for _, name := range group {
-			d.start(name)
-		}
-		d.awaitHealthy(group...)
-	}
+	d.up(d.nodes...)
 	return d
+}
+
+func (d *deployment) up(names ...string) {
+	for _, name := range names {
+		d.start(name)
+	}
+	d.awaitHealthy(names...)
 }
 
 func (d *deployment) target(l link) string {
@@ -237,13 +240,19 @@ func (d *deployment) awaitHealthy(names ...string) {
 
 // createToken follows the steps of docs/fleet.md.
 func (d *deployment) createToken(name, role string) (created credential) {
-	d.execute("api", "mcpx", "token", "create", name, "--role", role, "-o", "json").Want(0).JSON(&created)
+	result := d.execute("api", "mcpx", "token", "create", name, "--role", role, "-o", "json").Want(0)
+	wantSaid(d.t, result, "mcpx token permissions")
+	result.JSON(&created)
+	d.applyTokens()
+	return created
+}
+
+func (d *deployment) applyTokens() {
 	d.run("credentials", d.Services["credentials"].Command...).Want(0)
 	for _, node := range d.nodes {
 		d.mount(node)
 		d.Services[node].nats.reload()
 	}
-	return created
 }
 
 // hosts lists the nodes' published addresses, from the one at first on.

@@ -66,3 +66,16 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 		}
 	})
 }
+
+func TestTheShellCompletesValues(t *testing.T) {
+	t.Parallel()
+	home := testrig.NewHome(t)
+	createToken(home, "grafana", "reader")
+	for typed, offered := range map[string]string{
+		"token revoke": "grafana", "token create x --role": "operator", "serve --stages": "notifier", "serve --sync": "always", "status -o": "csv",
+	} {
+		if got := home.Run(append(strings.Fields("__complete "+typed), "")...).Want(0).Stdout; !strings.Contains(got, offered) {
+			t.Errorf("%s offers %q", typed, got)
+		}
+	}
+}

@@ -149,7 +149,7 @@ func TestAMachineWithAProxysCredentialReportsAndIsRepaired(t *testing.T) {
 		t.Errorf("with the fleet out of reach: %s", said)
 	}
 	join(own.at(bus.Hosts(service.NATSURL)))
-	laptop.Serve()
+	fixer := laptop.Serve()
 	laptop.Run("status").Want(0)
 	laptop.Run("fix", "near", "--execute").Want(0)
 	awaitServers(t, hub, 2)
@@ -163,4 +163,12 @@ func TestAMachineWithAProxysCredentialReportsAndIsRepaired(t *testing.T) {
 		hub.Report("fixes", "-o", "json").Want(0).JSON(&fixes)
 		return len(fixes) == 2 && !slices.ContainsFunc(servers(hub), func(s view.Server) bool { return s.Status != schema.StatusHealthy })
 	})
+
+	// The backup is of the machine's own log, since it may not read the fleet's.
+	restored := testrig.NewHome(t)
+	restored.Pipe(laptop.Run("backup", "-").Want(0).Stdout, "restore", "-").Want(0)
+	awaitServers(t, restored, 2)
+
+	hub.Run("token", "revoke", "laptop").Want(0)
+	testrig.Eventually(t, "the fixer to say why it is cut off", func() bool { return strings.Contains(fixer.Stderr(), "refuses the credential") })
 }

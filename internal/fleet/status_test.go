@@ -5,8 +5,11 @@ package fleet
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -49,9 +52,34 @@ func TestStatusShowsSpoolLagAndFailingParts(t *testing.T) {
 	defer broken.Close()
 	service := home.Serve("--stages", "projector,notifier", "--webhook", broken.URL)
 	testrig.Eventually(t, "the lag", func() bool { return wantProblem(t, home, "no classifier").Lag["classifier"] == 1 })
-	testrig.NewHome(t).Serve("--stages", "classifier", "--nats-url", createToken(home, "stage", "service").at(bus.Hosts(service.NATSURL)))
+	classifier := testrig.NewHome(t).Serve("--stages", "classifier", "--nats-url", createToken(home, "stage", "service").at(bus.Hosts(service.NATSURL)))
 	if health := wantProblem(t, home, "404"); health.Lag["classifier"] != 0 || health.DatabaseBytes == 0 || len(health.Streams) != len(bus.Streams) {
 		t.Errorf("got %+v", health)
+	}
+	classifier.Stop().Want(0)
+	testrig.Must(t, testrig.Dial(t, service.NATSURL).PublishEvents(t.Context(), []schema.Event{{Proxy: "edge", Server: "s"}}))
+	wantProblem(t, home, "no classifier takes them")
+}
+
+// Not parallel: a program cannot be started while another test's child has inherited it open for writing.
+func TestStatusDoesNotTakeAnothersFolderForAnIdleOne(t *testing.T) {
+	home := testrig.NewHome(t)
+	testrig.Must(t, os.Mkdir(string(home.Data), 0))
+	command := home.Command("./cmd/mcpx", "status")
+	if os.Getuid() == 0 { // root may read anything
+		const nobody = 65534
+		// The checkout may lie where that user cannot go.
+		program, err := os.ReadFile(command.Path)
+		testrig.Must(t, err)
+		command.Dir, command.Path = "/", home.WriteFile("mcpx", string(program), 0o755)
+		for _, folder := range []string{filepath.Dir(home.Dir), home.Dir} {
+			testrig.Must(t, os.Chmod(folder, 0o755))
+		}
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
+	said, _ := command.CombinedOutput()
+	if !strings.Contains(string(said), "may not read the data folder") {
+		t.Errorf("got: %s", said)
 	}
 }
 

@@ -23,6 +23,9 @@ import (
 // or it does not answer, that is among the problems.
 func Inspect(ctx context.Context, dir datadir.Dir) (view.Health, datadir.Endpoint, error) {
 	health := (&Pipeline{Dir: dir, Stages: []string{}}).folderHealth()
+	if _, err := os.ReadDir(string(dir)); errors.Is(err, fs.ErrPermission) { // it would look like one with no service
+		return health, datadir.Endpoint{}, fmt.Errorf("this user may not read the data folder %s; ask as its owner", dir)
+	}
 	endpoint, err := dir.Endpoint()
 	if err == nil {
 		health, err = inspect(ctx, dir, endpoint)
@@ -87,6 +90,9 @@ func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
 			progress, err := p.Bus.Progress(ctx, name, consumer)
 			if err == nil {
 				health.Lag[strings.TrimPrefix(consumer, "mcpx-")] = progress.Lag
+				if consumer == bus.ClassifierConsumer && progress.Unattended {
+					problems = append(problems, errors.New("events wait, and no classifier takes them; start one with 'mcpx serve --stages classifier'"))
+				}
 			} else if consumer == bus.ClassifierConsumer && errors.Is(err, jetstream.ErrConsumerNotFound) {
 				health.Lag[StageClassifier] = info.Messages
 				problems = append(problems, errors.New("no classifier has ever run on this log; start one with 'mcpx serve --stages classifier'"))

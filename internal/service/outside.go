@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/mcpx-diag/mcpx/internal/auth"
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
@@ -71,7 +73,39 @@ func isOwners(natsURL string) bool {
 	return address.User.Username() == auth.OwnerName && strings.HasPrefix(password, auth.SecretPrefix)
 }
 
-func init() { register(part{name: "node check", stage: StageFixer, start: startNodeCheck}) }
+func init() {
+	register(part{name: "node check", stage: StageFixer, start: startNodeCheck})
+	register(part{name: "connection", start: startConnectionLog})
+}
+
+// startConnectionLog tells of an outside NATS that is lost: a stage that only listens would sit there in silence.
+func startConnectionLog(_ context.Context, s *Service) (task, error) {
+	if !s.Endpoint.Outside {
+		return nil, nil
+	}
+	const connected = "connected"
+	told := connected
+	return every(500*time.Millisecond, func(context.Context) error {
+		conn, state := s.Bus.Conn(), connected
+		if !conn.IsConnected() {
+			state = "NATS is out of reach; trying again"
+			if errors.Is(conn.LastError(), nats.ErrAuthorization) || told == credentialRefused {
+				state = credentialRefused
+			}
+		}
+		switch state {
+		case told:
+		case connected:
+			s.Log.Info("NATS is back", "node", conn.ConnectedAddr())
+		default:
+			s.Log.Warn(state, "nodes", bus.Hosts(s.Config.NATSURL))
+		}
+		told = state
+		return nil
+	}), nil
+}
+
+const credentialRefused = "NATS refuses the credential; if its token was revoked, restart with a new one in --nats-url"
 
 // startNodeCheck is for the fixer, which only listens, and so meets no silence that would tell it to move.
 func startNodeCheck(_ context.Context, s *Service) (task, error) {
@@ -95,21 +129,26 @@ func keepsCopy(dir datadir.Dir) bool {
 	return noDatabase == nil && noLog != nil
 }
 
-// OpenLog reaches the log that a service on dir uses, also an outside one. Call done afterwards.
-func OpenLog(ctx context.Context, dir datadir.Dir) (b *bus.Bus, done func(), err error) {
+// UsesOutside reports whether a service on dir runs, or is set to run, against an outside NATS.
+func UsesOutside(dir datadir.Dir) bool {
+	config, _ := folderConfig(dir) // bad settings are for the service to refuse
+	return config.NATSURL != ""
+}
+
+// OutsideLog connects to the outside log of a service on dir. It returns nil if the folder keeps
+// its own log, as it also does beside a fleet whose log its credential may not read.
+func OutsideLog(ctx context.Context, dir datadir.Dir) (*bus.Bus, error) {
 	config, err := folderConfig(dir)
+	if err != nil || config.NATSURL == "" {
+		return nil, err
+	}
+	b, err := config.dialOutside(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if config.NATSURL != "" {
-		if b, err = config.dialOutside(ctx); err != nil {
-			return nil, nil, err
-		}
-		return b, b.Close, nil
+	if _, err := b.Info(ctx, bus.EventStream); errors.Is(err, bus.ErrForbidden) {
+		b.Close()
+		return nil, nil
 	}
-	pipeline, err := Open(ctx, dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	return pipeline.Bus, pipeline.Close, nil
+	return b, nil
 }
