@@ -74,6 +74,8 @@ func checkData(t *testing.T, folder string) {
 	restored := testrig.NewHome(t)
 	restored.Run("restore", filepath.Join(folder, backupFile)).Want(0)
 	wantReports(restored, "restored from the backup")
+
+	checkLaptop(t, folder, want.FixID)
 }
 
 // differ names the first value of old that is not in now. New fields are no difference.

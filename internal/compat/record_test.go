@@ -22,6 +22,7 @@ import (
 // The files of a release's folder.
 const (
 	dataFile     = "data.zip"
+	laptopFile   = "laptop.zip"
 	backupFile   = "backup.zip"
 	expectedFile = "expected.json"
 	promisesFile = "api.txt"
@@ -30,11 +31,15 @@ const (
 // expected is what a release said of its own data folder.
 type expected struct {
 	// Secret is that of the folder's token "reader", and opens nothing else.
-	Secret  string           `json:"secret"`
+	Secret string `json:"secret"`
+	// FixID names the fix that laptopFile can undo.
+	FixID   string           `json:"fix_id"`
 	Reports map[string][]row `json:"reports"`
 }
 
 type row = map[string]any
+
+const machineRecord = `{"v":1,"data":{"name":"sample"}}`
 
 // trimmedEvents end up in a checkpoint, and keptEvents stay in the log.
 const trimmedEvents = `{"id":"1","time":"2020-01-01T10:00:00Z","server":"notes","message":"spawn notes-mcp ENOENT"}
@@ -50,7 +55,7 @@ this is no event`
 // record uses today's mcpx to fill a data folder with one of everything, and saves it into folder.
 func record(t *testing.T, folder string, api promises) {
 	home := testrig.NewHome(t)
-	home.WriteFile(home.Data.Path("machine.json"), `{"v":1,"data":{"name":"sample"}}`, 0o600)
+	home.WriteFile(home.Data.Path("machine.json"), machineRecord, 0o600)
 	home.WriteFile(home.Data.Config(), "version = 1\nretention_age = 0\nstages = ['classifier', 'projector', 'api']\n", 0o600)
 	service := home.Serve("--retention-age", "1s")
 	home.Pipe(trimmedEvents, "emit", "--proxy", "edge").Want(0)
@@ -80,11 +85,12 @@ func record(t *testing.T, folder string, api promises) {
 	events.Emit(schema.Event{ID: bus.NewID(), Server: "late", Message: "spawn late-mcp EACCES"})
 	testrig.Must(t, events.Close())
 
+	want.FixID = recordLaptop(t, folder)
 	text, err := json.MarshalIndent(want, "", " ")
 	testrig.Must(t, err)
 	write(t, filepath.Join(folder, expectedFile), append(text, '\n'))
 	write(t, filepath.Join(folder, promisesFile), []byte(api.text()))
-	write(t, filepath.Join(folder, dataFile), pack(t, home))
+	write(t, filepath.Join(folder, dataFile), pack(t, home, func(_ string, content []byte) []byte { return content }))
 }
 
 // report leaves out what comes from the clock or from today's catalog.
@@ -98,7 +104,8 @@ func report(home *testrig.Home, name string) (rows []row) {
 	return rows
 }
 
-func pack(t *testing.T, home *testrig.Home) []byte {
+// pack zips the data folder. Each file goes through edit, and is left out if that returns nil.
+func pack(t *testing.T, home *testrig.Home, edit func(name string, content []byte) []byte) []byte {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	machine, _ := os.Hostname()
@@ -106,8 +113,11 @@ func pack(t *testing.T, home *testrig.Home) []byte {
 		if err != nil || entry.IsDir() || strings.HasSuffix(name, "lock") || strings.HasSuffix(name, "-shm") || name == "ballast" {
 			return err
 		}
-		content := read(t, home.Data.Path(name))
-		if bytes.Contains(content, []byte(home.Dir)) || bytes.Contains(content, []byte(`"`+machine+`"`)) {
+		content := edit(name, read(t, home.Data.Path(name)))
+		if content == nil {
+			return nil
+		}
+		if bytes.Contains(content, []byte(home.Dir)) || bytes.Contains(content, []byte(testrig.Root())) || bytes.Contains(content, []byte(`"`+machine+`"`)) {
 			t.Errorf("%s names this machine, or a path of it", name)
 		}
 		file, err := archive.Create(name)
