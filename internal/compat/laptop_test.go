@@ -37,6 +37,7 @@ func recordLaptop(t *testing.T, folder string) (fixID string) {
 	var fix struct{ ID string }
 	home.Run("fix", "notes", "--execute", "-o", "json").Want(0).JSON(&fix)
 	home.Run("doctor").Want(0)
+	home.Env = append(home.Env, "PATH="+home.Dir) // a connection keeps it
 	home.Run("connections", "add", "watched", "--", "watched-mcp").Want(0)
 	write(t, filepath.Join(folder, laptopFile), pack(t, home, func(name string, content []byte) []byte {
 		// A project is known by a hash of its path, which no other machine has.

@@ -117,8 +117,10 @@ func pack(t *testing.T, home *testrig.Home, edit func(name string, content []byt
 		if content == nil {
 			return nil
 		}
-		if bytes.Contains(content, []byte(home.Dir)) || bytes.Contains(content, []byte(testrig.Root())) || bytes.Contains(content, []byte(`"`+machine+`"`)) {
-			t.Errorf("%s names this machine, or a path of it", name)
+		for _, private := range []string{home.Dir, testrig.Root(), os.Getenv("PATH"), `"` + machine + `"`} {
+			if bytes.Contains(content, []byte(private)) {
+				t.Errorf("%s tells of this machine: %s", name, private)
+			}
 		}
 		file, err := archive.Create(name)
 		if err == nil {
