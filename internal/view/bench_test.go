@@ -60,6 +60,7 @@ func BenchmarkQueries(b *testing.B) {
 		seed(b, home)
 	}
 	service := home.Serve()
+	awaitIdle(b, service)
 	for _, args := range reports {
 		b.Run("report/"+args, func(b *testing.B) {
 			var used time.Duration
@@ -112,18 +113,34 @@ func seed(b *testing.B, home *testrig.Home) {
 	}
 }
 
-func measureRequest(b *testing.B, service *testrig.Service, path string) {
+func cpuTimeOf(b *testing.B, service *testrig.Service) func() time.Duration {
 	running, err := process.NewProcess(int32(service.Pid()))
 	testrig.Must(b, err)
-	cpuTime := func() time.Duration {
+	return func() time.Duration {
 		used, err := running.Times()
 		testrig.Must(b, err)
 		return time.Duration((used.User + used.System) * float64(time.Second))
 	}
+}
+
+// awaitIdle waits out the check of the whole database that follows a start,
+// whose time would be put down to the first queries.
+func awaitIdle(b *testing.B, service *testrig.Service) {
+	cpuTime, began := cpuTimeOf(b, service), time.Now()
+	for last := time.Duration(0); cpuTime()-last > 20*time.Millisecond; {
+		if time.Since(began) > 5*time.Minute {
+			b.Fatal("the service does not come to rest")
+		}
+		last = cpuTime()
+		testrig.Must(b, bus.Pause(b.Context(), 3*time.Second)) // longer than the check waits
+	}
+}
+
+func measureRequest(b *testing.B, service *testrig.Service, path string) {
 	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, service.HTTPURL+path, nil)
 	testrig.Must(b, err)
 	request.Header.Set("Authorization", "Bearer "+service.Token)
-	measure(b, cpuTime, func() {
+	measure(b, cpuTimeOf(b, service), func() {
 		response, err := http.DefaultClient.Do(request)
 		testrig.Must(b, err)
 		defer response.Body.Close()
