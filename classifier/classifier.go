@@ -30,6 +30,8 @@ type ruleSet struct {
 	index *phrase.Index
 	// These tell a line's log level; see the sets of those names.
 	relay, warning, trouble, gaveUp phrase.Pattern
+	// quoting marks a line in which a client quotes output that it could not read.
+	quoting phrase.Pattern
 }
 
 //go:embed rules/*.rules

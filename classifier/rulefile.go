@@ -86,7 +86,9 @@ func compile(sources []source) (*ruleSet, error) {
 		p.parse(src)
 	}
 	set := p.set
-	for name, pattern := range map[string]*phrase.Pattern{"@relay": &set.relay, "@warning": &set.warning, "@trouble": &set.trouble, "@gaveup": &set.gaveUp} {
+	for name, pattern := range map[string]*phrase.Pattern{
+		"@relay": &set.relay, "@warning": &set.warning, "@trouble": &set.trouble, "@gaveup": &set.gaveUp, "@quoting": &set.quoting,
+	} {
 		var err error
 		*pattern, err = set.index.Compile(name)
 		p.note(p.at, err)

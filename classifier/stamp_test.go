@@ -33,6 +33,7 @@ func TestWeighing(t *testing.T) {
 		"harmless stderr excuses no message":  {schema.Event{Message: "the flux is green", Stderr: "npm notice New version"}, schema.UnknownUnclassified},
 		"harmless output excuses no exit":     {schema.Event{Stderr: "npm notice New version", ExitCode: &one}, schema.STDIOExitNonzero},
 		"a recovery excuses only its field":   {schema.Event{Message: "HTTP 502", Stderr: "Proxy established successfully"}, schema.HTTPServerErr},
+		"a quoted notice is no excuse":        {schema.Event{Message: `Failed to parse message: "npm warn deprecated a@1"`}, "MCPX_STDIO_STDOUT_NOISE"},
 		"a survived failure is a failure":     {schema.Event{Message: `Failed to parse message: "hello"`, Survived: true}, "MCPX_STDIO_STDOUT_NOISE"},
 		"no text at all":                      {schema.Event{}, schema.UnknownUnclassified},
 	} {

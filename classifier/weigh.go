@@ -194,6 +194,9 @@ func (t *trial) holds(m *phrase.Match) bool {
 	if !t.contextHolds(r) {
 		return false
 	}
+	if r.harmless && r.weight < defaultWeight && t.isQuoting(m.Line) {
+		return false
+	}
 	for _, pattern := range r.except {
 		if t.scan.Find(pattern, m.Line, 0) >= 0 {
 			return false
@@ -206,6 +209,10 @@ func (t *trial) holds(m *phrase.Match) bool {
 	}
 	return true
 }
+
+// isQuoting is true for a client's complaint about stdout. The notice that it
+// quotes would be harmless on stderr; here it is the failure.
+func (t *trial) isQuoting(line int) bool { return t.scan.Find(t.set.quoting, line, 0) >= 0 }
 
 // contextHolds looks at the whole event only once for each rule, which keeps the time linear.
 func (t *trial) contextHolds(r *rule) bool {

@@ -40,6 +40,10 @@ func Read(source io.Reader) (events *eventfile.Reader, text string, err error) {
 	if err == nil && len(content) > MaxTextBytes {
 		err = ErrTooLong
 	}
+	// Beside line feeds a carriage return is evidence, as in a shebang; alone it ends lines.
+	if bytes.IndexByte(content, '\n') < 0 && bytes.Count(content, []byte("\r")) > 1 {
+		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
+	}
 	return nil, string(bytes.TrimSpace(content)), err
 }
 

@@ -64,3 +64,14 @@ func TestEndlessTextIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestCarriageReturnsAloneEndLines(t *testing.T) {
+	for input, want := range map[string]string{
+		"one\rtwo\rthree\r":      "one\ntwo\nthree",
+		"env: node\r: not found": "env: node\r: not found",
+	} {
+		if _, text, err := Read(strings.NewReader(input)); text != want || err != nil {
+			t.Errorf("%q: got %q, %v", input, text, err)
+		}
+	}
+}
