@@ -46,10 +46,13 @@ func (a Advice) steps(server Server) (steps []step) {
 			return append(steps, step{fix.Label, fix.Command})
 		}
 	}
-	if len(steps) == 0 {
-		steps = []step{{"Read more", a.command("explain", string(server.Code))}}
+	switch {
+	case len(steps) > 0:
+		return steps
+	case server.Code.Domain() == "CONFIG":
+		return []step{{"Correct the file at that place, and check again", a.Doctor()}}
 	}
-	return steps
+	return []step{{"Read more", a.command("explain", string(server.Code))}}
 }
 
 func (a Advice) nextSteps(server Server) (lines []string) {

@@ -177,6 +177,9 @@ func (o Options) prepare(entry clientconfig.Entry, target probe.Target) probe.Ta
 func (f *Finding) weighPrefix(entry clientconfig.Entry, prefixed probe.Result) {
 	prefix := probe.Scrub(entry.ShellPrefix, entry.Secrets)
 	switch direct := f.Probe; {
+	case prefixed.OK && direct.OK && direct.Hints.Noise == "" && prefixed.Hints.Noise != "":
+		f.Event, f.Probe = prefixed.Event, prefixed
+		f.note(Info, "the text on stdout comes from the shell prefix %s: directly, the server writes none", prefix)
 	case prefixed.OK && direct.OK:
 		f.Event, f.Probe = prefixed.Event, prefixed
 		f.note(OK, "starts directly, and through the shell prefix %s", prefix)
@@ -187,7 +190,9 @@ func (f *Finding) weighPrefix(entry clientconfig.Entry, prefixed probe.Result) {
 		f.Event, f.Probe = prefixed.Event, prefixed
 		f.Event.Code = "MCPX_STDIO_SHELL_PREFIX_FAILED"
 		f.Event.Message = fmt.Sprintf("the server starts directly, but not through the shell prefix %s: %s", prefix, prefixed.Event.Message)
-		f.details = []string{"The prefix gets the whole command line as one argument, and must hand it to a shell."}
+		if prefixed.Event.Phase != "spawn" {
+			f.details = []string{"The prefix gets the whole command line as one argument, and must hand it to a shell."}
+		}
 	default:
 		f.note(Info, "the shell prefix %s is not to blame: the server fails without it too", prefix)
 	}

@@ -118,6 +118,14 @@ func TestAServerThatWorksInARefusedFileIsSaidNotToLoad(t *testing.T) {
 	wantCheck(t, u.doctor(1).Servers[1].Checks, doctor.Info, "does not load it")
 }
 
+func TestAMistakeWithNoSureFixIsLeftToTheUser(t *testing.T) {
+	u := newUser(t)
+	path := u.WriteFile(u.path(".cursor/mcp.json"), `{"mcpServers": {}} {}`, 0o644)
+	wantText(t, u.Run("doctor").Want(1).Stdout, "Correct the file at that place")
+	testrig.Must(t, os.Remove(path))
+	wantText(t, u.Run("doctor").Want(0).Stdout, "is gone")
+}
+
 func TestAProxysOwnQuarantineIsLeftToThatProxy(t *testing.T) {
 	u := newUser(t)
 	u.WriteFile(u.path(".mcpproxy/mcp_config.json"), `{"mcpServers": [{"name": "s", "command": "srv", "enabled": true, "quarantined": true}]}`, 0o644)
@@ -243,6 +251,9 @@ func TestTheShellPrefixIsTriedApart(t *testing.T) {
 
 	u.WriteFile(u.path("prefix"), "#!/bin/sh\nexec /bin/sh -c \"$1\"\n", 0o755)
 	u.want(u.doctor(1), map[string]string{"fine": "healthy", "absent": absent})
+
+	u.WriteFile(u.path("prefix"), "#!/bin/sh\necho hello\nexec /bin/sh -c \"$1\"\n", 0o755)
+	wantCheck(t, u.doctor(0, "fine").Servers[0].Checks, doctor.Info, "comes from the shell prefix")
 }
 
 func TestOfAWrappedEntryTheCommandInsideIsProbed(t *testing.T) {

@@ -57,6 +57,8 @@ func (v verdict) headline(server Server) []Check {
 		return []Check{*v.excused}
 	case v.disabled || kind == schema.KindRegistered:
 		return []Check{{Result: Info, Text: v.Event.Message}}
+	case kind == schema.KindRemoved && v.Event.Server == clientconfig.FileServer:
+		return []Check{{Result: Info, Text: "removed: the faulty file of " + v.Event.Proxy + " is gone, or holds no servers now"}}
 	case kind == schema.KindRemoved:
 		return []Check{{Result: Info, Text: "removed: it is no longer in its config"}}
 	case kind == schema.KindOK && v.Event.Server == clientconfig.FileServer:
@@ -110,7 +112,7 @@ func (v verdict) history() (checks []Check) {
 		}
 		checks = append(checks, Check{Result: Info, Text: text})
 	}
-	if v.after.Flapping {
+	if v.after.Flapping && v.after.Status != schema.StatusRemoved {
 		checks = append(checks, Check{Result: Info, Text: "it keeps failing and recovering"})
 	}
 	if v.after.Mute != nil {
