@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig/document"
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/probe"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -48,7 +49,7 @@ func finishMCPProxyEntry(r *entryReader) {
 		r.note(schema.QuarantinePendingApproval, Fatal, keyOf(n), "mcpproxy holds the server in quarantine; review and approve it there")
 	}
 	own, global := r.get("isolation").Get("enabled"), r.doc.Root.Get("docker_isolation", "enabled")
-	if r.isStdio() && program(r.entry.Command) != "docker" && cmp.Or(own, global).Equals(true) {
+	if r.isStdio() && cmdname.Of(r.entry.Command) != "docker" && cmp.Or(own, global).Equals(true) {
 		r.cannotKnow("mcpproxy starts it in a container of its own making")
 	}
 }

@@ -8,19 +8,14 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/dockerrun"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
-// program is a command's bare name, on any system.
-func program(command string) string {
-	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
-	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
-}
-
 // isShell reports whether a command hands its arguments to a shell, here or elsewhere.
 func isShell(command string) bool {
-	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "fish", "cmd", "powershell", "pwsh", "wsl", "ssh"}, program(command))
+	return cmdname.IsShell(command) || slices.Contains([]string{"fish", "cmd", "powershell", "pwsh", "wsl", "ssh"}, cmdname.Of(command))
 }
 
 var (
@@ -126,7 +121,7 @@ func (r *entryReader) checkArguments() {
 	}
 	firstOperand := slices.IndexFunc(target.Args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 	for i, arg := range target.Args {
-		isPackage := i == firstOperand && slices.Contains(runners, program(target.Command))
+		isPackage := i == firstOperand && slices.Contains(runners, cmdname.Of(target.Command))
 		if flagWithValue.MatchString(arg) || r.isFileAndMore(arg) || isPackage && strings.Contains(arg, " ") && !strings.ContainsAny(arg, "<>=") && !exists(arg) {
 			r.note(codeHasArgs, Info, r.words[i+1], "argument %d seems to hold several; give each a string of its own", i+1).
 				explaining(vagueFailures, []schema.Code{"MCPX_PACKAGE_NOT_FOUND", "MCPX_PACKAGE_INSTALL_FAILED", "MCPX_RUNTIME_ENTRY_MISSING", codeRunFlags})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/dockerrun"
 )
 
@@ -28,7 +29,7 @@ func (r *entryReader) noteSuspects() {
 func isYes(word string) bool { return word == "-y" || word == "--yes" }
 
 func nodeForNpx(_ *entryReader, line []string) (int, string) {
-	if program(line[0]) == "node" && len(line) > 2 && isYes(line[1]) {
+	if cmdname.Of(line[0]) == "node" && len(line) > 2 && isYes(line[1]) {
 		return 0, "these are the arguments of npx, and the command is node"
 	}
 	return 0, ""
@@ -36,7 +37,7 @@ func nodeForNpx(_ *entryReader, line []string) (int, string) {
 
 // npxPackage is the index of the package that npx runs, or 0.
 func npxPackage(line []string) int {
-	for i := 1; i < len(line) && program(line[0]) == "npx"; i++ {
+	for i := 1; i < len(line) && cmdname.Of(line[0]) == "npx"; i++ {
 		if !strings.HasPrefix(line[i], "-") {
 			return i
 		} else if !isYes(line[i]) { // it may take a value
@@ -114,8 +115,8 @@ func windowsCommandElsewhere(r *entryReader, line []string) (int, string) {
 var interpreter = regexp.MustCompile(`^(?:node|npx|deno|bun|python[\d.]*|ruby|php|bash|sh)$`)
 
 func bareInterpreter(_ *entryReader, line []string) (int, string) {
-	if len(line) == 1 && interpreter.MatchString(program(line[0])) {
-		return 0, program(line[0]) + ` is given nothing to run; name the server in "args"`
+	if len(line) == 1 && interpreter.MatchString(cmdname.Of(line[0])) {
+		return 0, cmdname.Of(line[0]) + ` is given nothing to run; name the server in "args"`
 	}
 	return 0, ""
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 )
 
 // Run is a parsed 'docker run' command line.
@@ -36,8 +38,7 @@ var flagWord = regexp.MustCompile(`^--?[A-Za-z]`)
 
 // Parse reports whether a command line runs a container with docker or podman.
 func Parse(command string, args []string) (Run, bool) {
-	name := strings.TrimSuffix(strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:]), ".exe")
-	if name != "docker" && name != "podman" {
+	if !cmdname.RunsContainers(command) {
 		return Run{}, false
 	}
 	_, verb := readFlags(args, 0)

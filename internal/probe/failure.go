@@ -48,7 +48,7 @@ func pinf(code schema.Code, format string, args ...any) *Failure {
 
 // seal completes a failure before it leaves the package.
 func (t Target) seal(f *Failure, phase string) *Failure {
-	f.Event.Transport = t.eventTransport()
+	f.Event.Transport = t.EventTransport()
 	f.Event.Phase = cmp.Or(f.Event.Phase, phase)
 	f.Event.Message = Scrub(f.Event.Message, t.Secrets)
 	f.Event.Stderr = Scrub(f.Event.Stderr, t.Secrets)

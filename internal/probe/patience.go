@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 )
 
 // activity is what a package runner is doing.
@@ -97,10 +99,10 @@ var (
 
 func (c *stdioConn) downloading() activity {
 	words := append([]string{c.target.Command}, c.target.Args...)
-	if program(words[0]) == "cmd" && len(words) > 2 {
+	if cmdname.Of(words[0]) == "cmd" && len(words) > 2 {
 		words = words[2:]
 	}
-	if !slices.Contains(runners, program(words[0])) {
+	if !slices.Contains(runners, cmdname.Of(words[0])) {
 		return idle
 	}
 	// npx says nothing while it works, nor when it is done; its cache tells.
@@ -120,7 +122,7 @@ func (c *stdioConn) downloading() activity {
 // npxEntry is the folder in which npx installs the packages of that command line.
 func (t Target) npxEntry(words []string) string {
 	packages := npxPackages(words[1:])
-	if program(words[0]) != "npx" || len(packages) == 0 {
+	if cmdname.Of(words[0]) != "npx" || len(packages) == 0 {
 		return ""
 	}
 	cache := filepath.Join(getenv(t.Env, "HOME"), ".npm")

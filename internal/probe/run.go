@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -61,8 +62,9 @@ func (t Target) withDefaults() Target {
 	return t
 }
 
-func (t Target) eventTransport() string {
-	if t.Transport == Stdio && t.runsContainer() {
+// EventTransport is the transport as an event names it.
+func (t Target) EventTransport() string {
+	if t.Transport == Stdio && cmdname.RunsContainers(t.Command) {
 		return "docker"
 	}
 	return t.Transport
@@ -138,7 +140,7 @@ func (s *Session) examine(ctx context.Context) Result {
 	for _, problem := range checkTools(tools) {
 		hints.ToolProblems = append(hints.ToolProblems, s.target.excerpt([]byte(problem)))
 	}
-	event := schema.Event{Kind: schema.KindOK, Transport: s.target.eventTransport()}
+	event := schema.Event{Kind: schema.KindOK, Transport: s.target.EventTransport()}
 	switch {
 	case hints.Noise != "" && !s.target.Filtered:
 		failure = pinf(stdoutNoise, "the server writes text to stdout that is no JSON-RPC, which strict clients refuse: %q", hints.Noise)

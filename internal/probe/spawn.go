@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -80,16 +81,6 @@ func getenv(env []string, name string) string {
 	return ""
 }
 
-// program is a command's name without folder, extension or version.
-func program(command string) string {
-	name, _, _ := strings.Cut(strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:]), "@")
-	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
-}
-
-func (t Target) runsContainer() bool {
-	return program(t.Command) == "docker" || program(t.Command) == "podman"
-}
-
 // Command prepares a stdio Target's process, or says why it cannot start.
 func Command(t Target) (*exec.Cmd, *Result) {
 	t = t.withDefaults()
@@ -139,7 +130,7 @@ func (t Target) notRunnable(path string) *Failure {
 			failure.Event.Message = "the command " + absolute(t.Command, t.Dir) + " is a link to " + to + ", which does not exist"
 		}
 	}
-	if program(t.Command) == "docker" {
+	if cmdname.Of(t.Command) == "docker" {
 		failure.Event.Code = "MCPX_DOCKER_CLI_NOT_FOUND"
 	}
 	return failure.atSpawn("ENOENT", Hints{})
@@ -195,18 +186,14 @@ func (c *stdioConn) blameLineEnds(f *Failure) {
 		return
 	}
 	interpreter, _ := shebang(path)
-	if isShell(path) && len(t.Args) > 0 {
+	if cmdname.IsShell(path) && len(t.Args) > 0 {
 		interpreter, path = []string{path}, absolute(t.Args[0], t.Dir)
 	}
 	// Other languages take CRLF, except in the line that the system reads.
-	if slices.ContainsFunc(interpreter, isShell) && bytes.Contains(firstBytes(path), []byte("\r\n")) || strings.HasSuffix(strings.Join(interpreter, ""), "\r") {
+	if slices.ContainsFunc(interpreter, cmdname.IsShell) && bytes.Contains(firstBytes(path), []byte("\r\n")) || strings.HasSuffix(strings.Join(interpreter, ""), "\r") {
 		f.Event.Code, f.Hints.Path = execFormat, path
 		f.Event.Message = path + " has Windows line ends (CRLF), and its interpreter takes the carriage returns for text"
 	}
-}
-
-func isShell(command string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, program(command))
 }
 
 // strayReturn matches a carriage return, as it is or as an error message escapes it.

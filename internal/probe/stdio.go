@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/proctree"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -145,7 +146,7 @@ func (c *stdioConn) close() {
 
 func (c *stdioConn) stop() {
 	afterClose, afterTerm := 150*time.Millisecond, 600*time.Millisecond
-	if c.target.runsContainer() {
+	if cmdname.RunsContainers(c.target.Command) {
 		// Killing the docker command would leave its container running.
 		afterClose, afterTerm = time.Second, 2*time.Second
 	}
@@ -291,7 +292,7 @@ func (c *stdioConn) unanswered(ctx context.Context, method string) *Failure {
 	if c.downloading() != idle {
 		c.installing.Store(true)
 		failure.Event.Code = schema.STDIOHandshakeTimeout
-		failure.Event.Message = program(c.target.Command) + " was still downloading when the time ran out: a slow first start, not a hang"
+		failure.Event.Message = cmdname.Of(c.target.Command) + " was still downloading when the time ran out: a slow first start, not a hang"
 	}
 	return failure
 }

@@ -8,9 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -45,9 +42,9 @@ type Config struct {
 func Run(ctx context.Context, config Config) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	target := probe.Target{Command: config.Command, Args: config.Args, Env: os.Environ()}
+	target := probe.Target{Transport: probe.Stdio, Command: config.Command, Args: config.Args, Env: os.Environ()}
 	report := &reporter{
-		common:  schema.Event{Proxy: config.Proxy, Server: config.Server, Transport: transportOf(target)},
+		common:  schema.Event{Proxy: config.Proxy, Server: config.Server, Transport: target.EventTransport()},
 		secrets: probe.SecretsIn(target.Env, target.Args),
 	}
 	entry := findEntry(config)
@@ -94,11 +91,4 @@ func machineName(dir datadir.Dir) string {
 	}
 	name, _ := os.Hostname()
 	return cmp.Or(name, "localhost")
-}
-
-func transportOf(target probe.Target) string {
-	if program := strings.TrimSuffix(filepath.Base(target.Command), ".exe"); slices.Contains([]string{"docker", "podman"}, program) {
-		return "docker"
-	}
-	return "stdio"
 }
