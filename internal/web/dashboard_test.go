@@ -94,6 +94,7 @@ func TestFindingOnesWayAround(t *testing.T) {
 		b.press(".brand")
 		b.countRows(50)
 		b.await("document.documentElement.scrollWidth <= 360")
+		b.await("document.querySelector('table.servers tbody tr').getBoundingClientRect().top < 740")
 	})
 	step("only web addresses become links", func() {
 		b.run(`import("./assets/parts.js").then(({ outsideLink }) => {

@@ -1,7 +1,7 @@
 // The fleet's incidents, newest first.
 
 import { paging, pick } from "./address.js";
-import { get, page } from "./api.js";
+import { page } from "./api.js";
 import { h } from "./dom.js";
 import { duration, exact, moment, number } from "./format.js";
 import { membersShown, outageCards } from "./outages.js";
@@ -15,13 +15,14 @@ export async function incidents(params) {
   const filter = { ...scope, ...paging(params) };
   const [{ rows, more }, outages] = await Promise.all([
     page("incidents", filter),
-    get("outages", { ...scope, limit: outagesShown, members: membersShown }),
+    page("outages", { ...scope, limit: outagesShown, members: membersShown }),
   ]);
   return {
     title: "Incidents",
     content: [
       heading("Incidents", "An incident runs from a server's first failure to its next success."),
-      outages.length > 0 && !filter.offset && outageCards(outages),
+      outages.rows.length > 0 && !filter.offset && outageCards(outages.rows,
+        outages.more && h("small.all", {}, `These are the ${outagesShown} widest. Search for others, or run `, h("code", {}, "mcpx-report incidents --groups"))),
       card("Newest first", h("div.filters", {}, chips(params, ["proxy", "code"]), searchBox(params, "Search name, proxy or code")),
         rows.length ? incidentTable(rows, true) : empty("No incidents"),
         pager(filter.offset, rows.length, more)),
