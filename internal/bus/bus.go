@@ -4,6 +4,7 @@ package bus
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,11 +66,22 @@ func Dial(ctx context.Context, urls string, options ...nats.Option) (*Bus, error
 	options = append(base, options...)
 	conn, err := nats.Connect(urls, options...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", Hosts(urls), err)
+		return nil, fmt.Errorf("cannot connect to NATS at %s: %w%s", Hosts(urls), err, wayIn(err))
 	}
 	b := Over(conn)
 	b.options = options
 	return b, nil
+}
+
+// wayIn says what to do about a server that answers, but is not trusted or lets nobody in.
+func wayIn(err error) string {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return "; if its authority is a private one, name that PEM file in MCPX_NATS_CA"
+	}
+	if errors.Is(err, nats.ErrAuthorization) {
+		return "; the URL's user must be a name from 'mcpx token list', followed by a colon and its token"
+	}
+	return ""
 }
 
 // Conn is the connection underneath.

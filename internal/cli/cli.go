@@ -18,7 +18,7 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/render"
 )
 
-// ExitStatus, returned as an error, ends the program with that status and no message.
+// ExitStatus is an error that ends the program with that status and no message.
 type ExitStatus int
 
 func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }

@@ -166,7 +166,7 @@ func isRefused(t *testing.T, url, action string) bool {
 
 func wantNoEntry(t *testing.T, url string) {
 	t.Helper()
-	if _, err := bus.Dial(t.Context(), url); !errors.Is(err, nats.ErrAuthorization) {
+	if _, err := bus.Dial(t.Context(), url); !errors.Is(err, nats.ErrAuthorization) || !strings.Contains(err.Error(), "mcpx token list") {
 		t.Errorf("NATS must refuse the user %q: %v", bus.UserOf(url), err)
 	}
 }

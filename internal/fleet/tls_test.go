@@ -44,7 +44,7 @@ func TestBothListenersSpeakOnlyTLS(t *testing.T) {
 	home.Pipe(failure("local"), "emit").Want(0)
 	home.Run("status").Want(0)
 	edge.Env = append(edge.Env, "MCPX_NATS_URL="+createToken(home, "edge", "proxy").at(bus.Hosts(service.NATSURL)))
-	wantSaid(t, edge.Pipe(failure("untrusted"), "emit").Want(2), "certificate")
+	wantSaid(t, edge.Pipe(failure("untrusted"), "emit").Want(2), "MCPX_NATS_CA")
 	edge.Env = append(edge.Env, "MCPX_NATS_CA="+certFile)
 	edge.Pipe(failure("remote"), "emit").Want(0)
 	awaitServers(t, home, 2)
@@ -56,7 +56,7 @@ func TestStagesReachAnOutsideServerOverTLS(t *testing.T) {
 	certFile, keyFile, _ := certificate(t, home)
 	admin := createToken(home, "admin", "service")
 	url := admin.at(outsideNATS(t, home, fmt.Sprintf("tls { cert_file: %q, key_file: %q }", certFile, keyFile)).client)
-	wantSaid(t, home.Run("serve", "--nats-url", url, "--stages", "classifier").Want(2), "--nats-ca")
+	wantSaid(t, home.Run("serve", "--nats-url", url, "--stages", "classifier").Want(2), "MCPX_NATS_CA")
 	home.Serve("--nats-url", url, "--nats-ca", "cert.pem")
 	home.WorkDir = home.Dir // the relative path must not depend on where a command starts
 	home.Pipe(failure("s"), "emit").Want(0)

@@ -22,10 +22,10 @@ const clusterWait = 30 * time.Second
 
 func (c *Config) dialOutside(ctx context.Context) (*bus.Bus, error) {
 	b, err := bus.Dial(ctx, c.NATSURL, bus.Trusting(c.NATSCA)...)
-	if err != nil {
-		return nil, fmt.Errorf("%w; check --nats-url and --nats-ca", err)
+	if errors.Is(err, nats.ErrNoServers) {
+		err = fmt.Errorf("%w; check --nats-url", err)
 	}
-	return b, nil
+	return b, err
 }
 
 func (s *Service) joinOutside(ctx context.Context) (err error) {
