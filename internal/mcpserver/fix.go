@@ -64,7 +64,7 @@ func (t *tools) fix(ctx context.Context, _ *mcp.CallToolRequest, in fixInput) (*
 	case in.Mode != fixer.ModeDryRun && in.Mode != fixer.ModeExecute:
 		return nil, fixResult{}, fmt.Errorf("mode is dry_run or execute, not %q", in.Mode)
 	case in.Mode == fixer.ModeExecute && !t.allowFix:
-		return nil, fixResult{}, errors.New("nothing was changed. " + previewsOnly)
+		return nil, fixResult{}, errors.New("nothing was changed: without --allow-fix this server only previews; the user can run 'mcpx fix SERVER --execute'")
 	}
 	ended, err := t.repair(ctx, in)
 	result := fixResult{
