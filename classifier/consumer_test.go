@@ -25,7 +25,7 @@ func classified(t *testing.T, b *bus.Bus, raw ...bus.Outgoing) []bus.Message {
 	stage.Go(func() { _ = classifier.Default().Consume(ctx, b) })
 	testrig.Eventually(t, "the classifier", func() bool {
 		progress, err := b.Progress(ctx, bus.RawStream, bus.ClassifierConsumer)
-		return err == nil && progress.Lag == 0
+		return err == nil && progress.Done >= uint64(len(raw))
 	})
 	return testrig.Stored(t, b, bus.EventStream)
 }

@@ -62,6 +62,11 @@ func (r *rebuilding) run(ctx context.Context) error {
 		}
 	}
 	damaged, err := r.replace(ctx, nil)
+	for isBusy(err) { // a projector with a backlog leaves no gap between its transactions
+		if err = r.catchUp(ctx); err == nil {
+			damaged, err = r.replace(ctx, nil)
+		}
+	}
 	if isDamaged(err) {
 		_, err = r.replace(ctx, damaged)
 	}

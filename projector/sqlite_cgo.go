@@ -20,6 +20,8 @@ func isUnwritable(err error) bool {
 	return hasCode(err, sqlite3.ErrFull, sqlite3.ErrIoErr, sqlite3.ErrCantOpen, sqlite3.ErrReadonly)
 }
 
+func isBusy(err error) bool { return hasCode(err, sqlite3.ErrBusy) }
+
 func hasCode(err error, codes ...sqlite3.ErrNo) bool {
 	failure, ok := errors.AsType[sqlite3.Error](err)
 	return ok && slices.Contains(codes, failure.Code)

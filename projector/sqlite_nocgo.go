@@ -9,3 +9,5 @@ var errNoSQLite = errors.New("this mcpx was built without cgo, and SQLite needs 
 func isDamaged(err error) bool { return errors.Is(err, errDamaged) }
 
 func isUnwritable(error) bool { return false }
+
+func isBusy(error) bool { return false }

@@ -156,7 +156,11 @@ func (b *Broker) Restart() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.stop()
-	return b.start()
+	if err := b.start(); err != nil {
+		return err
+	}
+	_ = shortenCaches(b.server) // it fails as it did at the first start, which has warned
+	return nil
 }
 
 // Stop returns once the log is closed.

@@ -182,8 +182,12 @@ func position(t *testing.T, store *projector.Store) uint64 {
 func settle(t *testing.T, b *bus.Bus, store *projector.Store) {
 	t.Helper()
 	testrig.Eventually(t, "the stages to catch up", func() bool {
+		raw, err := b.Info(t.Context(), bus.RawStream)
+		if err != nil {
+			return false
+		}
 		progress, err := b.Progress(t.Context(), bus.RawStream, bus.ClassifierConsumer)
-		if err != nil || progress.Lag > 0 {
+		if err != nil || raw.Messages > 0 && progress.Done < raw.LastSeq {
 			return false
 		}
 		info, err := b.Info(t.Context(), bus.EventStream)

@@ -161,6 +161,9 @@ func (s *Service) embedNATS(ctx context.Context, credentials auth.Credentials) (
 	if err := s.Bus.EnsureStreams(ctx, 1); err != nil {
 		return err
 	}
+	if err := s.broker.ShortenCaches(); err != nil {
+		s.Log.Warn("a flood will take more memory", "error", err)
+	}
 	// Whoever held a lease here has died with the last server.
 	return s.Bus.BreakLeases(ctx)
 }
