@@ -51,7 +51,7 @@ func isKeyOf(key, name string) bool {
 	const longest = 200 // a longer key is cut, and gets a hash
 	var encoded []byte
 	for _, unit := range utf16.Encode([]rune(name)) {
-		if !('0' <= unit && unit <= '9' || 'a' <= unit|0x20 && unit|0x20 <= 'z') {
+		if kept := '0' <= unit && unit <= '9' || 'a' <= unit|0x20 && unit|0x20 <= 'z'; !kept {
 			unit = '-'
 		}
 		encoded = append(encoded, byte(unit))
