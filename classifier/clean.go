@@ -22,7 +22,7 @@ func clean(text string) string {
 	if strings.IndexByte(text, 0) >= 0 { // UTF-16 read as bytes, as wsl.exe's output often is
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
-	if strings.Contains(text, " truncated") {
+	if strings.Contains(text, "truncated") {
 		text = cutMark.ReplaceAllString(text, " ")
 	}
 	return unjoin(text)

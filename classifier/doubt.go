@@ -36,16 +36,14 @@ func (t *trial) doubts(f finding) bool {
 // A rule that reads the same words is only a less specific reading of them.
 func (t *trial) hasRival(f finding) bool {
 	rivals := 0
-	for i := range t.matches {
-		m := &t.matches[i]
-		r := t.set.rules[m.Tag]
-		if r.weight < f.weight-closeCall || rivals == maxRivals {
+	for m, r := range t.heaviestFirst(f.weight - closeCall) {
+		if rivals == maxRivals {
 			break
 		}
 		if r.harmless || r.entry.Symptom || r.entry.Code == f.rule.entry.Code || t.scan.Overlap(m, f.Match) {
 			continue
 		}
-		if rivals++; !t.rereadAs(m, f.rule.entry.Code) && t.stands(m) {
+		if rivals++; t.stands(m) && !t.rereadAs(m, f.rule.entry.Code) {
 			return true
 		}
 	}
@@ -54,8 +52,8 @@ func (t *trial) hasRival(f finding) bool {
 
 // rereadAs reports whether a rule for code matches the same words as m.
 func (t *trial) rereadAs(m *phrase.Match, code schema.Code) bool {
-	for i := range t.matches {
-		if other := &t.matches[i]; t.set.rules[other.Tag].entry.Code == code && t.scan.Overlap(m, other) {
+	for other, r := range t.heaviestFirst(lastResortWeight) {
+		if r.entry.Code == code && t.scan.Overlap(m, other) {
 			return true
 		}
 	}
@@ -65,10 +63,8 @@ func (t *trial) rereadAs(m *phrase.Match, code schema.Code) bool {
 // leavesUnexplained is true if an error of no known kind stands beside a
 // symptom, which claims that nothing shows the cause.
 func (t *trial) leavesUnexplained(f finding) bool {
-	for i := range t.matches {
-		m := &t.matches[i]
-		r := t.set.rules[m.Tag]
-		if r.harmless || m.Fact || r.weight == lastResortWeight {
+	for m, r := range t.heaviestFirst(lastResortWeight + 1) {
+		if r.harmless || m.Fact {
 			continue
 		}
 		unknown := r.entry.Code == schema.UnknownUnclassified && m.Line >= t.messageLines && m.Line != f.Line

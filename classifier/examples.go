@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpx-diag/mcpx/classifier/internal/phrase"
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
@@ -92,7 +91,12 @@ func (c *Classifier) checkExamples() error {
 func (set *ruleSet) applies(r *rule, event *schema.Event) bool {
 	t := set.examine(event)
 	defer t.scan.Release()
-	return slices.ContainsFunc(t.matches, func(m phrase.Match) bool { return set.rules[m.Tag] == r && t.holds(&m) })
+	for m, matched := range t.heaviestFirst(r.weight) {
+		if matched == r && t.holds(m) {
+			return true
+		}
+	}
+	return false
 }
 
 func describe(code schema.Code) string {

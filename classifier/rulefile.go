@@ -52,13 +52,6 @@ const (
 
 var reaches = map[string]reach{"line": ownLine, "before": linesBefore, "event": wholeEvent}
 
-// A valueTest holds a captured value against a regular expression.
-type valueTest struct {
-	name    string
-	want    bool
-	pattern func() *regexp.Regexp
-}
-
 type source struct {
 	name, text   string
 	withExamples bool
@@ -98,7 +91,7 @@ func compile(sources []source) (*ruleSet, error) {
 	}
 	for tag, r := range set.rules {
 		for _, pattern := range r.matches {
-			set.index.Watch(pattern, tag)
+			set.index.Watch(pattern, tag, r.weight)
 		}
 		r.matches = nil
 	}
@@ -265,16 +258,16 @@ func (p *parser) addPattern(to *[]phrase.Pattern, value string) error {
 
 func (p *parser) addTest(value string) error {
 	name, rest, _ := strings.Cut(value, " ")
-	operator, expression, _ := strings.Cut(strings.TrimSpace(rest), " ")
-	if expression = strings.TrimSpace(expression); operator != "~" && operator != "!~" || expression == "" {
+	operator, source, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	if source = strings.TrimSpace(source); operator != "~" && operator != "!~" || source == "" {
 		return errors.New(`expected "where: NAME ~ REGEXP" or "where: NAME !~ REGEXP"`)
 	}
 	if p.source.withExamples {
-		if _, err := regexp.Compile(expression); err != nil {
+		if _, err := regexp.Compile(source); err != nil {
 			return err
 		}
 	}
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+	compiled := sync.OnceValue(func() *expression { return mustCompileExpression(source) })
 	p.rule.tests = append(p.rule.tests, valueTest{name, operator == "~", compiled})
 	return nil
 }

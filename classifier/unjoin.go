@@ -10,7 +10,8 @@ var lineStarts = []string{"npm warn ", "npm WARN ", "npm error ", "npm ERR! ", "
 func unjoin(text string) string {
 	var out []byte
 	for at := 2; at < len(text); at++ {
-		if !opensLine[text[at]] || text[at-1] != ' ' || strings.IndexByte(": ]\n", text[at-2]) >= 0 || !startsLine(text[at:]) {
+		// Both tests in one branch, since either alone holds too often to be predicted.
+		if opensLine[text[at]] != text[at-1] || strings.IndexByte(": ]\n", text[at-2]) >= 0 || !startsLine(text[at:]) {
 			continue
 		}
 		if out == nil {
@@ -24,11 +25,11 @@ func unjoin(text string) string {
 	return string(out)
 }
 
-// opensLine holds the bytes for which startsLine is worth asking.
-var opensLine = func() (first [256]bool) {
-	first['2'] = true
+// opensLine holds a space for the bytes for which startsLine is worth asking, and else NUL, which clean has removed.
+var opensLine = func() (first [256]byte) {
+	first['2'] = ' '
 	for _, start := range lineStarts {
-		first[start[0]] = true
+		first[start[0]] = ' '
 	}
 	return first
 }()

@@ -2,6 +2,7 @@ package classifier
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
@@ -59,20 +60,41 @@ func (set *ruleSet) examine(event *schema.Event) *trial {
 	appendWithoutPrefixes(&text, clean(event.Stderr))
 	var facts [12]phrase.Fact
 	t.scan = set.index.Scan(text.String(), appendFacts(facts[:0], event))
-	t.matches = t.scan.Matches()
-	// Heaviest first, so that the search can stop early. The rest of the order
-	// breaks ties by the evidence and the rule's name, never by the rule's place.
-	slices.SortFunc(t.matches, func(a, b phrase.Match) int {
-		first, second := set.rules[a.Tag], set.rules[b.Tag]
-		if first.weight != second.weight {
-			return second.weight - first.weight
-		}
-		if a.Line != b.Line {
-			return t.lineRank(&b) - t.lineRank(&a)
-		}
-		return cmp.Or(b.Words-a.Words, strings.Compare(first.name, second.name), a.Compare(&b))
-	})
 	return t
+}
+
+// match gives the i-th heaviest match, or nil if it weighs less than least.
+// Lighter rules are tried only when asked for, and a clear cause never asks.
+func (t *trial) match(i, least int) *phrase.Match {
+	if i == len(t.matches) {
+		if t.matches = t.scan.Next(least); i == len(t.matches) {
+			return nil
+		}
+		slices.SortFunc(t.matches[i:], t.breakTie)
+	}
+	if m := &t.matches[i]; t.set.rules[m.Tag].weight >= least {
+		return m
+	}
+	return nil
+}
+
+// heaviestFirst yields the matches that weigh at least least, with their rules.
+func (t *trial) heaviestFirst(least int) iter.Seq2[*phrase.Match, *rule] {
+	return func(yield func(*phrase.Match, *rule) bool) {
+		for i := 0; ; i++ {
+			if m := t.match(i, max(least, 0)); m == nil || !yield(m, t.set.rules[m.Tag]) {
+				return
+			}
+		}
+	}
+}
+
+// breakTie orders matches of one weight by the evidence and the rule's name, never by the rule's place.
+func (t *trial) breakTie(a, b phrase.Match) int {
+	if a.Line != b.Line {
+		return t.lineRank(&b) - t.lineRank(&a)
+	}
+	return cmp.Or(b.Words-a.Words, strings.Compare(t.set.rules[a.Tag].name, t.set.rules[b.Tag].name), a.Compare(&b))
 }
 
 // lineRank prefers later lines, and an error's sentence to the dump of its
@@ -129,12 +151,12 @@ func appendFacts(facts []phrase.Fact, event *schema.Event) []phrase.Fact {
 // decide gives the heaviest failure that no harmless rule explains. If there
 // is none it gives a harmless finding, if that accounts for the message.
 func (t *trial) decide() (best finding, found bool) {
-	for i := range t.matches {
-		m := &t.matches[i]
-		r := t.set.rules[m.Tag]
-		if found && r.weight <= best.weight || r.weight == lastResortWeight {
+	for i := 0; ; i++ {
+		m := t.match(i, max(best.weight, lastResortWeight)+1)
+		if m == nil {
 			break
 		}
+		r := t.set.rules[m.Tag]
 		if !r.harmless && t.excuses.cover(m.Line, r.weight, t.messageLines) || !t.holds(m) {
 			continue
 		}
@@ -157,9 +179,8 @@ func (t *trial) decide() (best finding, found bool) {
 
 // lastResort gives the topic of a failure whose cause no rule knows.
 func (t *trial) lastResort() (finding, bool) {
-	for i := range t.matches {
-		m := &t.matches[i]
-		if t.set.rules[m.Tag].weight == lastResortWeight && !t.set.rules[m.Tag].harmless && t.stands(m) {
+	for m, r := range t.heaviestFirst(lastResortWeight) {
+		if r.weight == lastResortWeight && !r.harmless && t.stands(m) {
 			return t.weigh(m), true
 		}
 	}
@@ -203,7 +224,7 @@ func (t *trial) holds(m *phrase.Match) bool {
 		}
 	}
 	for _, test := range r.tests {
-		if test.pattern().MatchString(t.value(m, test.name)) != test.want {
+		if test.pattern().matches(t.value(m, test.name)) != test.want {
 			return false
 		}
 	}

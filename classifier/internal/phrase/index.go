@@ -18,7 +18,7 @@ var shapes = map[string]int32{"@number": shapeNumber, "@variable": shapeVariable
 type Index struct {
 	trie trie
 	// triggers lists, by phrase, the watched sequences whose key step has it.
-	triggers  [][]*sequence
+	triggers  [][]trigger
 	watched   []*sequence
 	nameLeads []string
 	scans     sync.Pool
@@ -32,6 +32,9 @@ type Index struct {
 	commonness []float32
 	words      []word
 }
+
+// A trigger names a watched sequence without pointing to it, so that one which is never tried is never loaded.
+type trigger struct{ seq, rank int32 }
 
 // NewIndex makes an empty index whose patterns may test the given facts as key=value.
 // A quoted name that follows one of nameLeads matches nothing: its words say
@@ -66,10 +69,13 @@ func (ix *Index) intern(phrases choice) []int32 {
 	return ids
 }
 
-// Watch makes Scan.Matches report the pattern under tag.
-func (ix *Index) Watch(pattern Pattern, tag int) {
+// MaxRank is the highest rank of a watched pattern.
+const MaxRank = 127
+
+// Watch makes Scan.Next report the pattern under tag. The rank is from 0 to MaxRank.
+func (ix *Index) Watch(pattern Pattern, tag, rank int) {
 	for _, seq := range pattern.alternatives {
-		seq.tag, seq.id = tag, len(ix.watched)
+		seq.tag, seq.id, seq.rank = tag, len(ix.watched), rank
 		ix.watched = append(ix.watched, seq)
 	}
 }
@@ -79,10 +85,10 @@ func (ix *Index) Finish() {
 	for _, seq := range ix.sequences {
 		seq.key = ix.rarest(seq.steps)
 	}
-	ix.triggers = make([][]*sequence, len(ix.commonness))
+	ix.triggers = make([][]trigger, len(ix.commonness))
 	for _, seq := range ix.watched {
 		for _, id := range seq.steps[seq.key].phrases.sorted {
-			ix.triggers[id] = append(ix.triggers[id], seq)
+			ix.triggers[id] = append(ix.triggers[id], trigger{int32(seq.id), int32(seq.rank)})
 		}
 	}
 	ix.sets, ix.sequences, ix.commonness, ix.words = nil, nil, nil, nil

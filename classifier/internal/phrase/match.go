@@ -2,22 +2,45 @@ package phrase
 
 import "slices"
 
-// Matches lists the watched patterns that occur: each alternative at most once a line.
-func (s *Scan) Matches() []Match {
+// A candidate is a hit on the key step of a watched sequence.
+type candidate struct{ hit, seq, next int32 }
+
+func (s *Scan) findCandidates() {
 	s.matches, s.matchSpans = s.matches[:0], s.matchSpans[:0]
-	for _, h := range s.hits {
-		line := s.lineBase + int64(s.words[h.from].line)
-		for _, seq := range s.ix.triggers[h.phrase] {
-			if s.settled[seq.id] == line || !s.matchAround(seq, h) {
-				continue
-			}
-			s.settled[seq.id] = line
-			if spans := s.spans; s.hasAll(seq.also, s.words[h.from].line) {
-				s.addMatch(seq, spans[:len(seq.steps)])
-			}
+	s.candidates, s.rank = append(s.candidates[:0], candidate{}), MaxRank
+	clear(s.firstCandidate[:])
+	clear(s.present[:])
+	for i, h := range slices.Backward(s.hits) { // so that each list is in the order of the text
+		setFilterBit(&s.present, h.phrase)
+		for _, t := range s.ix.triggers[h.phrase] {
+			s.candidates = append(s.candidates, candidate{int32(i), t.seq, s.firstCandidate[t.rank]})
+			s.firstCandidate[t.rank] = int32(len(s.candidates) - 1)
+		}
+	}
+}
+
+// Next adds the matches of the highest rank that has any and is not below
+// least, and gives all matches so far. Each alternative of a pattern matches
+// at most once a line. Ranks that nobody asks for cost almost nothing.
+func (s *Scan) Next(least int) []Match {
+	for before := len(s.matches); s.rank >= least && len(s.matches) == before; s.rank-- {
+		for at := s.firstCandidate[s.rank]; at != 0; at = s.candidates[at].next {
+			s.try(s.candidates[at])
 		}
 	}
 	return s.matches
+}
+
+func (s *Scan) try(c candidate) {
+	h, seq := s.hits[c.hit], s.ix.watched[c.seq]
+	line := s.words[h.from].line
+	if s.settled[c.seq] == s.lineBase+int64(line) || !s.matchAround(seq, h) {
+		return
+	}
+	s.settled[c.seq] = s.lineBase + int64(line)
+	if spans := s.spans; s.hasAll(seq.also, line) {
+		s.addMatch(seq, spans[:len(seq.steps)])
+	}
 }
 
 func (s *Scan) addMatch(seq *sequence, spans []hit) {
@@ -32,31 +55,37 @@ func (s *Scan) addMatch(seq *sequence, spans []hit) {
 }
 
 // Has reports whether the pattern occurs anywhere.
-func (s *Scan) Has(pattern Pattern) bool { return s.find(pattern, s.hits, 0) >= 0 }
+func (s *Scan) Has(pattern Pattern) bool {
+	return slices.ContainsFunc(pattern.alternatives, func(seq *sequence) bool { return s.first(seq, s.hits, 0) >= 0 })
+}
 
 // Find gives the index of the first word at which the pattern occurs on a
 // line, not before word from, or -1.
 func (s *Scan) Find(pattern Pattern, line, from int) int {
-	return s.find(pattern, s.hitsOn(int32(line)), int32(from))
-}
-
-func (s *Scan) find(pattern Pattern, hits []hit, from int32) int {
-	first := -1
+	hits, first := s.hitsOn(int32(line)), -1
 	for _, seq := range pattern.alternatives {
-		key, tried := &seq.steps[seq.key].phrases, int32(-1)
-		for _, h := range hits {
-			if h.from < from || !key.has(h.phrase) || s.words[h.from].line == tried || !s.matchAround(seq, h) {
-				continue
-			}
-			if tried = s.words[h.from].line; s.hasAll(seq.also, tried) {
-				if first < 0 || int(h.from) < first {
-					first = int(h.from)
-				}
-				break
-			}
+		if at := s.first(seq, hits, int32(from)); at >= 0 && (first < 0 || at < first) {
+			first = at
 		}
 	}
 	return first
+}
+
+// first gives the word of the first hit around which seq matches, or -1.
+func (s *Scan) first(seq *sequence, hits []hit, from int32) int {
+	key, tried := &seq.steps[seq.key].phrases, int32(-1)
+	if !key.mayShare(&s.present) {
+		return -1
+	}
+	for _, h := range hits {
+		if !key.has(h.phrase) || h.from < from || s.words[h.from].line == tried || !s.matchAround(seq, h) {
+			continue
+		}
+		if tried = s.words[h.from].line; s.hasAll(seq.also, tried) {
+			return int(h.from)
+		}
+	}
+	return -1
 }
 
 func (s *Scan) hasAll(sequences []*sequence, line int32) bool {
@@ -66,7 +95,7 @@ func (s *Scan) hasAll(sequences []*sequence, line int32) bool {
 	hits := s.hitsOn(line)
 	for _, seq := range sequences {
 		key := &seq.steps[seq.key].phrases
-		if !slices.ContainsFunc(hits, func(h hit) bool { return key.has(h.phrase) && s.matchAround(seq, h) }) {
+		if !key.mayShare(&s.present) || !slices.ContainsFunc(hits, func(h hit) bool { return key.has(h.phrase) && s.matchAround(seq, h) }) {
 			return false
 		}
 	}

@@ -43,8 +43,8 @@ type sequence struct {
 	key int
 	// also must match on the same line, in any order.
 	also []*sequence
-	// tag and id are set for a watched sequence.
-	tag, id int
+	// These are set for a watched sequence.
+	tag, id, rank int
 }
 
 // A step is a choice of phrases.

@@ -52,12 +52,12 @@ func TestPatterns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ix.Watch(pattern, 7)
+		ix.Watch(pattern, 7, 0)
 		ix.Finish()
 		for range 2 { // the second scan reuses the first one's buffers
 			scan := ix.Scan(c.text, []Fact{{"color", "RED"}})
 			got := miss
-			if matches := scan.Matches(); len(matches) > 0 && matches[0].Tag == 7 {
+			if matches := scan.Next(0); len(matches) > 0 && matches[0].Tag == 7 {
 				got, _ = scan.Capture(&matches[0], "x")
 			}
 			if got != c.captured || scan.Has(pattern) != (got != miss) {
@@ -71,10 +71,10 @@ func TestPatterns(t *testing.T) {
 func TestAroundKeepsTheMatchOfALongLine(t *testing.T) {
 	ix := NewIndex(nil, nil)
 	pattern, _ := ix.Compile("needle")
-	ix.Watch(pattern, 0)
+	ix.Watch(pattern, 0, 0)
 	ix.Finish()
 	scan := ix.Scan(strings.Repeat("é ", 500)+"needle"+strings.Repeat(" é", 500), nil)
-	if got := scan.Around(&scan.Matches()[0], 100); !strings.Contains(got, "needle") || len(got) > 110 || !strings.HasPrefix(got, "…") {
+	if got := scan.Around(&scan.Next(0)[0], 100); !strings.Contains(got, "needle") || len(got) > 110 || !strings.HasPrefix(got, "…") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -34,6 +34,13 @@ type Scan struct {
 	textWords  int
 	matches    []Match
 	matchSpans []hit
+	// candidates form a list for each rank, which starts at firstCandidate and
+	// ends at index 0. Those above rank have been tried.
+	candidates     []candidate
+	firstCandidate [MaxRank + 1]int32
+	rank           int
+	// present has the filter bits of all hits, as an idSet has those of its phrases.
+	present [filterWords]uint64
 	// settled holds, by watched sequence, the last line on which it needs no further try.
 	settled  []int64
 	lineBase int64
@@ -70,6 +77,7 @@ func (ix *Index) Scan(text string, facts []Fact) *Scan {
 		s.words = append(s.words, word{hash: hashFact(fact.Key, fact.Value), start: end, end: end, line: line})
 	}
 	s.findHits()
+	s.findCandidates()
 	return s
 }
 

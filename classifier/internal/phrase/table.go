@@ -60,26 +60,44 @@ func (t *trie) insert(hash uint64) *node {
 	return n
 }
 
+const filterWords = 8
+
 // An idSet is a set of phrase ids, with a filter that settles most misses.
 type idSet struct {
-	filter [4]uint64
+	filter [filterWords]uint64
 	sorted []int32
+}
+
+func setFilterBit(filter *[filterWords]uint64, id int32) {
+	filter[id>>6&(filterWords-1)] |= 1 << (id & 63)
 }
 
 func newIDSet(ids []int32) idSet {
 	slices.Sort(ids)
 	set := idSet{sorted: slices.Compact(ids)}
 	for _, id := range set.sorted {
-		set.filter[id>>6&3] |= 1 << (id & 63)
+		setFilterBit(&set.filter, id)
 	}
 	return set
 }
 
 func (s *idSet) has(id int32) bool {
-	return s.filter[id>>6&3]>>(id&63)&1 != 0 && s.search(id)
+	return s.filter[id>>6&(filterWords-1)]>>(id&63)&1 != 0 && s.search(id)
+}
+
+// mayShare is false only if none of the ids that made the filter is in s.
+func (s *idSet) mayShare(filter *[filterWords]uint64) bool {
+	var shared uint64
+	for i := range filter {
+		shared |= s.filter[i] & filter[i]
+	}
+	return shared != 0
 }
 
 func (s *idSet) search(id int32) bool {
+	if len(s.sorted) <= 16 { // a binary search mispredicts more than it saves
+		return slices.Contains(s.sorted, id)
+	}
 	_, found := slices.BinarySearch(s.sorted, id)
 	return found
 }
