@@ -90,7 +90,7 @@ func (c *Classifier) checkExamples() error {
 
 func (set *ruleSet) applies(r *rule, event *schema.Event) bool {
 	t := set.examine(event)
-	defer t.scan.Release()
+	defer t.release()
 	for m, matched := range t.heaviestFirst(r.weight) {
 		if matched == r && t.holds(m) {
 			return true

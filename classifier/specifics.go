@@ -18,7 +18,7 @@ func (t *trial) value(m *phrase.Match, name string) string {
 	if find == nil {
 		return ""
 	}
-	return find(t.event, t.evidence(finding{Match: m}))
+	return find(&t.event, t.evidence(finding{Match: m}))
 }
 
 // finders give the specifics that every rule may use without capturing them.

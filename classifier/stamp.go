@@ -37,21 +37,21 @@ func (c *Classifier) Stamp(event schema.Event) schema.Event {
 	}
 	event.Kind = schema.KindFailure
 	t := c.ruleSet().examine(&event)
-	defer t.scan.Release()
+	defer t.release()
 	best, found := t.decide()
 	if pin != "" {
 		if entry, known := schema.Get(pin); known {
 			t.stampPinned(entry, best)
-			return event
+			return t.event
 		}
-		event.Labels = withLabel(event.Labels, senderCodeLabel, string(pin))
+		t.event.Labels = withLabel(event.Labels, senderCodeLabel, string(pin))
 	}
 	if found {
 		t.stampFinding(best)
 	} else {
 		t.stampUnknown()
 	}
-	return event
+	return t.event
 }
 
 func withLabel(labels map[string]string, key, value string) map[string]string {
@@ -62,7 +62,7 @@ func withLabel(labels map[string]string, key, value string) map[string]string {
 }
 
 func (t *trial) stampFinding(f finding) {
-	event := t.event
+	event := &t.event
 	event.Code, event.Severity, event.Rule = f.rule.entry.Code, f.rule.entry.Severity, f.rule.name
 	event.Confidence = schema.ConfidenceHigh
 	if t.doubts(f) {
@@ -79,7 +79,7 @@ func (t *trial) stampFinding(f finding) {
 // stampPinned takes the sender's word for the code and the cause. The rules
 // add their specifics only if they come to the same code.
 func (t *trial) stampPinned(entry schema.CatalogEntry, best finding) {
-	event := t.event
+	event := &t.event
 	event.Code, event.Severity, event.Confidence, event.Rule = entry.Code, entry.Severity, schema.ConfidenceHigh, rulePinned
 	said := firstLine(event.Message, maxPinnedCause)
 	if best.rule != nil && best.rule.entry.Code == entry.Code {
@@ -90,7 +90,7 @@ func (t *trial) stampPinned(entry schema.CatalogEntry, best finding) {
 }
 
 func (t *trial) stampUnknown() {
-	event := t.event
+	event := &t.event
 	entry, _ := schema.Get(schema.UnknownUnclassified)
 	event.Code, event.Severity, event.Confidence, event.Rule = entry.Code, entry.Severity, schema.ConfidenceLow, ruleNone
 	event.Cause, event.Evidence, event.FixSteps = entry.UserMessage, t.headline(), entry.FixSteps
@@ -114,7 +114,7 @@ func (t *trial) headline() string {
 	}
 	var facts []string
 	for _, name := range []string{"errno", "signal", "exit_code", "http_status"} {
-		if value := finders[name](t.event, ""); value != "" {
+		if value := finders[name](&t.event, ""); value != "" {
 			facts = append(facts, name+"="+value)
 		}
 	}

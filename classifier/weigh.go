@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcpx-diag/mcpx/classifier/internal/phrase"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -28,7 +29,7 @@ var factKeys = []string{"transport", "phase", "errno", "signal", "exit_code", "h
 // A trial weighs the evidence of one event.
 type trial struct {
 	set     *ruleSet
-	event   *schema.Event
+	event   schema.Event
 	scan    *phrase.Scan
 	matches []phrase.Match
 	// messageLines is how many lines of the scan come from the message.
@@ -49,8 +50,12 @@ type finding struct {
 	aside bool
 }
 
+var trials = sync.Pool{New: func() any { return new(trial) }}
+
+// examine starts a trial on a copy of the event. Call release when done.
 func (set *ruleSet) examine(event *schema.Event) *trial {
-	t := &trial{set: set, event: event}
+	t, _ := trials.Get().(*trial)
+	t.set, t.event = set, *event
 	var text strings.Builder
 	text.Grow(len(event.Message) + 1 + len(event.Stderr))
 	if appendWithoutPrefixes(&text, clean(event.Message)); text.Len() > 0 {
@@ -61,6 +66,12 @@ func (set *ruleSet) examine(event *schema.Event) *trial {
 	var facts [12]phrase.Fact
 	t.scan = set.index.Scan(text.String(), appendFacts(facts[:0], event))
 	return t
+}
+
+func (t *trial) release() {
+	t.scan.Release()
+	*t = trial{rejected: t.rejected[:0], accepted: t.accepted[:0]}
+	trials.Put(t)
 }
 
 // match gives the i-th heaviest match, or nil if it weighs less than least.

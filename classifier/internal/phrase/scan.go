@@ -11,7 +11,9 @@ const (
 	// maxTries bounds the backtracking from one occurrence of a key phrase.
 	maxTries = 64
 	// maxPooledWords keeps the buffers of a huge text out of the pool.
-	maxPooledWords = 1 << 15
+	maxPooledWords = 1 << 16
+	// typicalWordBytes counts a word with the signs and spaces after it.
+	typicalWordBytes = 5
 )
 
 // A Fact is something known beside the text. Patterns test it as key=value.
@@ -68,7 +70,8 @@ func (ix *Index) Scan(text string, facts []Fact) *Scan {
 	if !ok {
 		s = &Scan{ix: ix, settled: make([]int64, len(ix.watched)), lineBase: 1}
 	}
-	s.text, s.words = text, appendWords(s.words[:0], text)
+	// Room for a long text is made at once, not by copying again and again.
+	s.text, s.words = text, appendWords(slices.Grow(s.words[:0], len(text)/typicalWordBytes), text)
 	s.textWords = len(s.words)
 	s.maskNames()
 	line, end := int32(strings.Count(text, "\n")), int32(len(text))
@@ -114,7 +117,7 @@ func (s *Scan) maskNames() {
 }
 
 func (s *Scan) findHits() {
-	s.hits, s.firstHit, s.firstWord = s.hits[:0], s.firstHit[:0], s.firstWord[:0]
+	s.hits, s.firstHit, s.firstWord = slices.Grow(s.hits[:0], len(s.words)), slices.Grow(s.firstHit[:0], len(s.words)+1), s.firstWord[:0]
 	for from := range s.words {
 		for len(s.firstWord) <= int(s.words[from].line) {
 			s.firstWord = append(s.firstWord, int32(from))
