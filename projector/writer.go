@@ -184,7 +184,7 @@ func (s *session) loadServer(id int64) *server {
 	var state, counts, open, base sql.RawBytes
 	for range s.query("SELECT active, cause, fold, tallies, incident, body FROM states LEFT JOIN checkpoints USING (server) WHERE server = ?", id).
 		each(&loaded.causeSeq, &loaded.cause, &state, &counts, &open, &base) {
-		s.fail(unpack(state, loaded.fold.pack))
+		s.fail(unpack(state, loaded.pack))
 		s.fail(unpack(counts, loaded.tallies.pack))
 		s.fail(unpack(open, loaded.open.pack))
 		if base != nil {
@@ -209,7 +209,7 @@ func (w *writer) saveServer(s *server) {
 	}
 	active := s.active(w.classes)
 	w.stateRows.add(s.id, rank, int64(active.class), active.seq, w.causeOf(s, active), int64(s.since(s.open)), int64(s.lastSeen()),
-		s.Mute != nil && !s.Mute.Off, s.Connection != nil && status != schema.StatusRemoved, w.blob(s.fold.pack), w.blob(s.tallies.pack), open)
+		s.Mute != nil && !s.Mute.Off, s.Connection != nil && status != schema.StatusRemoved, w.blob(s.pack), w.blob(s.tallies.pack), open)
 }
 
 func (w *writer) blob(fields func(*packer)) []byte {
