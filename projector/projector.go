@@ -90,7 +90,7 @@ func (p *Projector) Run(ctx context.Context) error {
 		_, isNewer := errors.AsType[newerFormatError](err)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		case isNewer || errors.Is(err, bus.ErrForbidden) || p.bus.Conn().IsClosed():
 			return explain(p.path, err)
 		case errors.Is(err, errReplaced):
