@@ -74,6 +74,7 @@ func TestSpecifics(t *testing.T) {
 		"fork/exec --reference=/etc/passwd: permission denied": {"may not be executed", ""},
 		"No module named '--index-url=x'":                      {"cannot import", ""},
 		`Error: Cannot find module 'C:\new\tools\index.js'`:    {"`C:\\new\\tools\\index.js`", ""},
+		"cause: the package requires Python 3.14":              {"runtime: the package", ""},
 		"12:00:01 NOTES_API_KEY must be set":                   {"`NOTES_API_KEY`", ""},
 		"12:00:01 connect ECONNREFUSED 10.0.0.7:5432":          {"10.0.0.7:5432", ""},
 	} {

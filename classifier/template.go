@@ -61,6 +61,9 @@ func (tp template) fill(t *trial, m *phrase.Match, render func(string) string) (
 			continue
 		}
 		value := t.value(m, part.name)
+		if part.name == "line" {
+			value = withoutLead(value)
+		}
 		if part.filter != nil {
 			value = part.filter(value)
 		}
@@ -70,6 +73,15 @@ func (tp template) fill(t *trial, m *phrase.Match, render func(string) string) (
 		out = append(out, value...)
 	}
 	return string(out), true
+}
+
+// withoutLead drops what ties a line to the one before it, which reads badly within a sentence.
+func withoutLead(line string) string {
+	line = strings.TrimLeft(line, "╰├─▶×| ")
+	for _, lead := range [...]string{"cause: ", "Caused by: ", "[cause]: "} {
+		line = strings.TrimPrefix(line, lead)
+	}
+	return line
 }
 
 // asProse keeps a server's text to one harmless line.
