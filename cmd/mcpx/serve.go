@@ -60,7 +60,7 @@ config file (nats_url = "…"). A flag beats a variable, which beats the file.`,
 // limitMemory has the collector work harder before a flood grows the heap past this size.
 func limitMemory() {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(200 << 20)
+		debug.SetMemoryLimit(180 << 20)
 	}
 }
 
