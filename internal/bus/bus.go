@@ -27,6 +27,7 @@ type Bus struct {
 	// options are those that conn was dialled with, and nil if it is the caller's own.
 	options  []nats.Option
 	checking atomic.Bool
+	flood    floodGauge
 }
 
 // Over uses a connection that the caller owns.

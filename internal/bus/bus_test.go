@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -219,5 +220,20 @@ func TestAFailedDialKeepsThePasswordOut(t *testing.T) {
 		if _, err := bus.Dial(t.Context(), url); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", url, err)
 		}
+	}
+}
+
+func TestABurstGoesOneEventAMessageAndAFloodAsBatches(t *testing.T) {
+	const burst, flood = 1000, 10_000
+	b := testrig.Bus(t)
+	for _, count := range []int{burst, flood} {
+		testrig.Must(t, b.PublishEvents(t.Context(), slices.Repeat([]schema.Event{{Proxy: "p", Server: "s"}}, count)))
+	}
+	single, batched := len(testrig.Stored(t, b, bus.RawStream, bus.Raw.Under())), 0
+	for _, batch := range testrig.Stored(t, b, bus.RawStream, bus.Batch.Under()) {
+		batched += bytes.Count(batch.Data, []byte("\n"))
+	}
+	if single != burst || batched != flood {
+		t.Fatalf("%d events went one a message, and %d in batches", single, batched)
 	}
 }

@@ -14,13 +14,8 @@ import (
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
-const (
-	// burst is the number of events from which they travel as batches. Fewer
-	// go one a message, so that a quiet system can be watched on mcpx.raw.>.
-	burst = 32
-	// batchBytes stays below NATS's default limit on a message.
-	batchBytes = 256 << 10
-)
+// batchBytes stays below NATS's default limit on a message.
+const batchBytes = 256 << 10
 
 var lastStamp atomic.Int64
 
@@ -78,7 +73,7 @@ func (b *Bus) PublishEvents(ctx context.Context, events []schema.Event) error {
 
 // PublishEncoded returns once the events are stored.
 func (b *Bus) PublishEncoded(ctx context.Context, events []Encoded) error {
-	if len(events) >= burst {
+	if b.flood.add(len(events), time.Now()) {
 		return b.PublishAll(ctx, batches(events))
 	}
 	messages := make([]Outgoing, len(events))

@@ -55,11 +55,15 @@ func startLoad(t *testing.T, b *bus.Bus) *load {
 	return l
 }
 
-// publish sends single events and batches in turn, about 2,000 events a second.
+// publish sends single events and batches, 2,000 to 3,000 events a second.
 func (l *load) publish(ctx context.Context) {
 	source, lastAck := storm.New(1, 200, 0.3), time.Now()
 	for round := 0; bus.Pause(ctx, 15*time.Millisecond) == nil; round++ {
-		events := bus.Encode(source.Events([]int{1, 64, 8, 64}[round%4]))
+		count := []int{1, 64, 8, 64}[round%4]
+		if round%200 == 0 {
+			count = 2100 // a flood, in whose wake the 64 go as batches too
+		}
+		events := bus.Encode(source.Events(count))
 		if l.bus.PublishEncoded(ctx, events) != nil {
 			continue // never acknowledged, so they may arrive or not
 		}
