@@ -79,7 +79,7 @@ func (s *stage) read(message *bus.Message) {
 	}
 	switch {
 	case err != nil:
-		s.reject(arrival{Message: message, proxy: firstName(message.Subject, topic), body: message.Data}, err)
+		s.reject(arrival{Message: message, proxy: topic.FirstName(message.Subject), body: message.Data}, err)
 	case topic == bus.Raw:
 		s.judge(arrival{Message: message, proxy: names[0], server: names[1], body: message.Data})
 	default:
@@ -90,18 +90,6 @@ func (s *stage) read(message *bus.Message) {
 			}
 		}
 	}
-}
-
-// firstName is the best guess at who sent a malformed subject.
-func firstName(subject string, topic bus.Topic) string {
-	if !topic.Holds(subject) {
-		return ""
-	}
-	token, _, _ := strings.Cut(subject[len(topic)+1:], ".")
-	if name, err := schema.UnescapeName(token); err == nil {
-		return name
-	}
-	return token
 }
 
 func (s *stage) judge(raw arrival) {
@@ -134,7 +122,7 @@ func (s *stage) parse(raw arrival) (schema.Event, error) {
 	if err != nil {
 		return event, err
 	}
-	if event.ID == "" && event.Message == "" && isServerReply(raw.body) {
+	if saysNothing(&event) && isServerReply(raw.body) {
 		return event, errors.New("this is a reply of NATS's own, not an event: a publisher named this subject as its reply subject")
 	}
 	event.Proxy, event.Verdict = raw.proxy, schema.Verdict{}
@@ -150,6 +138,12 @@ func (s *stage) parse(raw arrival) (schema.Event, error) {
 		event.Time = arrived
 	}
 	return event, nil
+}
+
+// saysNothing is true of what a body with only unknown fields is read as.
+func saysNothing(e *schema.Event) bool {
+	return e.ID == "" && e.Server == "" && e.Kind == "" && e.Code == "" && e.Message == "" && e.Stderr == "" &&
+		e.ExitCode == nil && e.Signal == "" && e.Errno == "" && e.HTTPStatus == 0
 }
 
 // isServerReply knows JetStream's acknowledgements and API responses. The

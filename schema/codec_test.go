@@ -117,6 +117,7 @@ func TestParseEventTakesWhatIsSure(t *testing.T) {
 		`{"id":7,"errno":-2,"signal":9}`:                                  `{"id":"7","signal":"9","errno":"-2"}`,
 		`{"exit_code":"0","http_status":404.0}`:                           `{"exit_code":0,"http_status":404}`,
 		`{"kind":"OK","survived":"true"}`:                                 `{"kind":"ok","survived":true}`,
+		`{"rule":4,"revision":"a1b2","fix_steps":"reboot","severity":{}}`: `{}`,
 		`{"kind":"noise"}`:                                                `{"kind":"noise","code":""}`,
 		`{"labels":{"n":1.50,"on":true,"list":[1]}}`:                      `{"labels":{"list":"[1]","n":"1.50","on":"true"}}`,
 		`{"m\u0065ssage":"\ud83d\ude00 \ud83d \u0000 \/"}`:                `{"message":"😀 � \u0000 /"}`,

@@ -98,7 +98,10 @@ func (r *fieldReader) eventField(e *Event, key string) {
 	}
 }
 
+// verdictField refuses nothing: to a sender these are unknown fields, and its
+// own "rule" or "revision" may be of any type.
 func (r *fieldReader) verdictField(v *Verdict, key string) {
+	earlier := r.refusal
 	switch key {
 	case "severity":
 		v.Severity = Severity(r.textOrNumber())
@@ -117,6 +120,7 @@ func (r *fieldReader) verdictField(v *Verdict, key string) {
 	default:
 		r.skip()
 	}
+	r.refusal = earlier
 }
 
 func (r *fieldReader) kind() Kind {

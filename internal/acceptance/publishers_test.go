@@ -122,3 +122,18 @@ func TestWhatABarePublisherGetsWrongIsRejectedAndStallsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestASendersOwnFieldsAreIgnoredWhateverTheirNames(t *testing.T) {
+	t.Parallel()
+	home := testrig.NewHome(t)
+	conn := connectBare(t, home.Serve())
+	bodies := []string{
+		`{"kind":"ok","stream":"stdout","seq":4}`,
+		`{"stderr":"boom","stream":"stderr","seq":5}`,
+		`{"message":"boom","revision":"a1b2c3","rule":7,"evidence":["x"],"fix_steps":"reboot"}`,
+	}
+	for _, body := range bodies {
+		testrig.Must(t, conn.Publish("mcpx.raw.p.s", []byte(body)))
+	}
+	testrig.Eventually(t, "every event", func() bool { return len(report[view.Event](home, "events")) == len(bodies) })
+}

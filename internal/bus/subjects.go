@@ -72,3 +72,16 @@ func (t Topic) Names(subject string, count int) ([]string, error) {
 	}
 	return names, nil
 }
+
+// FirstName is the name that follows the topic, or "" for a subject of another.
+// It makes the best of a malformed subject, which Names refuses.
+func (t Topic) FirstName(subject string) string {
+	if !t.Holds(subject) {
+		return ""
+	}
+	token, _, _ := strings.Cut(subject[len(t)+1:], ".")
+	if name, err := schema.UnescapeName(token); err == nil {
+		return name
+	}
+	return token
+}

@@ -1,13 +1,13 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
@@ -104,7 +104,7 @@ func (f forwarder) send(ctx context.Context, places map[string]forwarded) error 
 func sendByProxy(ctx context.Context, remote *bus.Bus, streamID string, batch []bus.Message) error {
 	byProxy := map[string][]bus.Outgoing{}
 	for _, message := range batch {
-		proxy := proxyOf(message.Subject)
+		proxy := cmp.Or(bus.Raw.FirstName(message.Subject), bus.Batch.FirstName(message.Subject), bus.FixResult.FirstName(message.Subject))
 		byProxy[proxy] = append(byProxy[proxy], bus.Outgoing{Subject: message.Subject, Data: message.Data, ID: fmt.Sprint(streamID, "-", message.Seq)})
 	}
 	for _, proxy := range slices.Sorted(maps.Keys(byProxy)) {
@@ -115,15 +115,4 @@ func sendByProxy(ctx context.Context, remote *bus.Bus, streamID string, batch []
 		}
 	}
 	return nil
-}
-
-func proxyOf(subject string) string {
-	for _, topic := range []bus.Topic{bus.Raw, bus.Batch, bus.FixResult} {
-		if topic.Holds(subject) {
-			token, _, _ := strings.Cut(subject[len(topic)+1:], ".")
-			name, _ := schema.UnescapeName(token)
-			return name
-		}
-	}
-	return ""
 }
