@@ -129,8 +129,8 @@ func (s Spool) Drain(ctx context.Context, send func(context.Context, []bus.Encod
 	if s.Size() == 0 {
 		return 0, nil
 	}
-	drainer := flock.New(filepath.Join(s.Dir, "drain.lock"))
-	if _, err := drainer.TryLockContext(ctx, lockPoll); err != nil {
+	drainer, err := s.lock(ctx, "drain.lock")
+	if err != nil {
 		return 0, err
 	}
 	defer drainer.Close()
@@ -231,12 +231,20 @@ func (s Spool) locked(work func() error) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
-	defer cancel()
-	lock := flock.New(filepath.Join(s.Dir, "write.lock"))
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return fmt.Errorf("cannot lock the spool %s: %w", s.Dir, err)
+	lock, err := s.lock(context.Background(), "write.lock")
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
 	return work()
+}
+
+func (s Spool) lock(ctx context.Context, name string) (*flock.Flock, error) {
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	lock := flock.New(filepath.Join(s.Dir, name))
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return nil, fmt.Errorf("cannot lock the spool %s: %w", s.Dir, err)
+	}
+	return lock, nil
 }

@@ -112,3 +112,15 @@ func TestWritersAndADrainerShareASpool(t *testing.T) {
 		t.Fatalf("got %v", got)
 	}
 }
+
+func TestADrainerThatHangsDoesNotHangAnother(t *testing.T) {
+	s := spool.Spool{Dir: t.TempDir()}
+	add(t, s, "a")
+	_, err := s.Drain(t.Context(), func(context.Context, []bus.Encoded) error {
+		if ids, _, err := drain(t, s); !errors.Is(err, context.DeadlineExceeded) || len(ids) > 0 {
+			t.Errorf("the second drainer got %v, %v", ids, err)
+		}
+		return nil
+	})
+	testrig.Must(t, err)
+}
