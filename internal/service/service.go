@@ -40,8 +40,11 @@ type Service struct {
 	stopTasks context.CancelFunc
 }
 
-// lockWait is how long to wait for another command to finish with the data folder.
-const lockWait = 30 * time.Second
+// A command waits up to lockWait for another to finish with the data folder, and looks each lockPoll.
+const (
+	lockWait = 30 * time.Second
+	lockPoll = 20 * time.Millisecond
+)
 
 // Start starts `mcpx serve`, and returns once it is ready. Close stops it.
 func Start(ctx context.Context, dir datadir.Dir, config Config, log *slog.Logger) (_ *Service, err error) {
@@ -54,6 +57,7 @@ func Start(ctx context.Context, dir datadir.Dir, config Config, log *slog.Logger
 		if err := s.lockFolder(ctx); err != nil {
 			return nil, err
 		}
+		dir.RemoveEndpoint() // to a script that waits for the file, that of a killed service would say "ready"
 	}
 	if err := s.listen(); err != nil {
 		return nil, err
@@ -102,7 +106,7 @@ func awaitLock(ctx context.Context, attempt func() error) error {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%w, and stayed so for %s; let that one finish, or name another folder with --data", err, lockWait)
 		}
-		if err := bus.Pause(ctx, 20*time.Millisecond); err != nil {
+		if err := bus.Pause(ctx, lockPoll); err != nil {
 			return err
 		}
 	}
