@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/mcpx-diag/mcpx/classifier"
 	"github.com/mcpx-diag/mcpx/internal/cli"
@@ -63,10 +62,8 @@ func rulesFor(dir datadir.Dir, files []string) (*classifier.Classifier, error) {
 		files = endpoint.Rules
 	}
 	if len(files) == 0 {
-		var config service.Config
-		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-		config.Flags(flags)
-		if err := service.ApplySettings(flags, dir, ""); err != nil {
+		config, err := service.FolderConfig(dir)
+		if err != nil {
 			return nil, err
 		}
 		files = config.Rules

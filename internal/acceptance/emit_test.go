@@ -1,11 +1,16 @@
 package acceptance
 
 import (
+	"context"
+	"io"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/testrig"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -76,5 +81,66 @@ func TestAKilledServiceLeavesNoEndpointThatCounts(t *testing.T) {
 	home.Pipe(`{"server":"s"}`, "emit").Want(0)
 	if servers := report[view.Server](home, "servers"); len(servers) != 1 {
 		t.Errorf("got %+v, want one server", servers)
+	}
+}
+
+// emitFromPipe starts an emit whose input lasts until the test closes it.
+func emitFromPipe(t *testing.T, home *testrig.Home) (*testrig.Process, io.WriteCloser) {
+	t.Helper()
+	command := home.Command("./cmd/mcpx", "emit")
+	input, err := command.StdinPipe()
+	testrig.Must(t, err)
+	return testrig.Start(t, command), input
+}
+
+// trickle writes events too often for emit to go idle, until the returned function is called. That counts them.
+func trickle(t *testing.T, input io.WriteCloser) (stop func() int64) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var written int64
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		defer input.Close()
+		for bus.Pause(ctx, 50*time.Millisecond) == nil {
+			if _, err := io.WriteString(input, `{"server":"slow"}`+"\n"); err == nil {
+				written++
+			}
+		}
+	})
+	return func() int64 { cancel(); writer.Wait(); return written }
+}
+
+func failuresOf(home *testrig.Home, server string) (failures int64) {
+	for _, row := range report[view.Server](home, "servers", "--server", server) {
+		failures += row.Failures
+	}
+	return failures
+}
+
+func TestAnEmitThatNeverPausesLetsOtherCommandsIn(t *testing.T) {
+	t.Parallel()
+	home := testrig.NewHome(t)
+	endless, input := emitFromPipe(t, home)
+	stop := trickle(t, input)
+	testrig.Eventually(t, "its first event", func() bool { return failuresOf(home, "slow") > 0 })
+	home.Pipe(`{"server":"other"}`, "emit").Want(0)
+	written := stop()
+	if endless.Wait().Want(0); failuresOf(home, "slow") != written {
+		t.Errorf("%d of %d events are stored", failuresOf(home, "slow"), written)
+	}
+}
+
+func TestEmitGoesOnByItselfWhenItsServiceEnds(t *testing.T) {
+	t.Parallel()
+	home := testrig.NewHome(t)
+	service := home.Serve()
+	endless, input := emitFromPipe(t, home)
+	stop := trickle(t, input)
+	testrig.Eventually(t, "its first event", func() bool { return failuresOf(home, "slow") > 0 })
+	service.Kill()
+	before := failuresOf(home, "slow")
+	testrig.Eventually(t, "later events", func() bool { return failuresOf(home, "slow") > before || endless.Ended() })
+	written := stop()
+	if endless.Wait().Want(0); failuresOf(home, "slow") != written {
+		t.Errorf("%d of %d events are stored", failuresOf(home, "slow"), written)
 	}
 }

@@ -31,16 +31,14 @@ type Feeder struct {
 // Publish returns once the events and rejections are stored. If the local log
 // cannot take the events, it leaves them in the spool and says so in its error.
 func (f *Feeder) Publish(ctx context.Context, events []schema.Event, rejections []bus.Outgoing) error {
-	if time.Since(f.opened) > longestHold {
-		if err := f.Rest(ctx); err != nil {
-			return err
-		}
+	if err := f.takeTurns(ctx); err != nil {
+		return err
 	}
 	if err := f.open(ctx); err != nil {
 		return err
 	}
 	encoded := bus.Encode(events)
-	err := f.bus.PublishEncoded(ctx, encoded)
+	err := f.outlastService(ctx, func() error { return f.bus.PublishEncoded(ctx, encoded) })
 	if err == nil {
 		return f.bus.PublishAll(ctx, rejections)
 	}
@@ -50,6 +48,18 @@ func (f *Feeder) Publish(ctx context.Context, events []schema.Event, rejections 
 		}
 	}
 	return err
+}
+
+// takeTurns frees the data folder now and then, for long enough that a command that waits for it gets it.
+func (f *Feeder) takeTurns(ctx context.Context) error {
+	if time.Since(f.opened) < longestHold {
+		return nil
+	}
+	held := f.pipeline != nil && f.pipeline.Embedded
+	if err := f.Rest(ctx); err != nil || !held {
+		return err
+	}
+	return bus.Pause(ctx, 5*lockPoll)
 }
 
 // ErrSpooled marks an error after which the events are safe all the same.
@@ -64,8 +74,11 @@ func (f *Feeder) open(ctx context.Context) (err error) {
 	partial := endpoint.PID != 0 && (!slices.Contains(endpoint.Stages, StageClassifier) || !slices.Contains(endpoint.Stages, StageProjector))
 	if partial || bus.RemoteURL(f.NATSURL) != "" {
 		f.bus, err = bus.Connect(ctx, f.NATSURL, f.Dir)
-	} else if f.pipeline, err = Open(ctx, f.Dir); err == nil {
-		f.bus = f.pipeline.Bus
+		return err
+	}
+	pipeline, err := Open(ctx, f.Dir)
+	if err == nil {
+		f.bus, f.pipeline = pipeline.Bus, pipeline
 	}
 	return err
 }
@@ -73,10 +86,25 @@ func (f *Feeder) open(ctx context.Context) (err error) {
 // Rest waits until what was published is projected, and lets go of the pipeline.
 func (f *Feeder) Rest(ctx context.Context) error {
 	defer f.Close()
-	if f.pipeline == nil {
-		return nil
+	return f.outlastService(ctx, func() error {
+		if f.pipeline == nil {
+			return nil
+		}
+		return f.pipeline.Settle(ctx)
+	})
+}
+
+// outlastService does work once more, on a pipeline opened anew, if it failed because the service has ended.
+func (f *Feeder) outlastService(ctx context.Context, work func() error) error {
+	err := work()
+	if err == nil || ctx.Err() != nil || f.pipeline == nil || f.pipeline.Embedded || f.bus.Conn().IsConnected() {
+		return err
 	}
-	return f.pipeline.Settle(ctx)
+	f.Close()
+	if err := f.open(ctx); err != nil {
+		return err
+	}
+	return work()
 }
 
 // Close lets go of the pipeline at once.

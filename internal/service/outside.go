@@ -131,14 +131,14 @@ func keepsCopy(dir datadir.Dir) bool {
 
 // UsesOutside reports whether a service on dir runs, or is set to run, against an outside NATS.
 func UsesOutside(dir datadir.Dir) bool {
-	config, _ := folderConfig(dir) // bad settings are for the service to refuse
+	config, _ := FolderConfig(dir) // bad settings are for the service to refuse
 	return config.NATSURL != ""
 }
 
 // OutsideLog connects to the outside log of a service on dir. It returns nil if the folder keeps
 // its own log, as it also does beside a fleet whose log its credential may not read.
 func OutsideLog(ctx context.Context, dir datadir.Dir) (*bus.Bus, error) {
-	config, err := folderConfig(dir)
+	config, err := FolderConfig(dir)
 	if err != nil || config.NATSURL == "" {
 		return nil, err
 	}

@@ -115,9 +115,3 @@ func startHealer(_ context.Context, s *Service) (task, error) {
 	}
 	return s.leased("healer", h.Run), nil
 }
-
-// leased runs work in one process of a cluster at a time.
-func (s *Service) leased(name string, work task) task {
-	holder := bus.NewID()
-	return func(ctx context.Context) error { return s.Bus.WithLease(ctx, name, holder, work) }
-}

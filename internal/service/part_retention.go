@@ -31,10 +31,7 @@ func startRetention(_ context.Context, s *Service) (task, error) {
 	if size := s.Config.RetentionSize; size > 0 && size < 256<<20 { // a flood fills it in seconds
 		interval = min(interval, 2*time.Second)
 	}
-	holder := bus.NewID()
-	return func(ctx context.Context) error {
-		return s.Bus.WithLease(ctx, "retention", holder, every(interval, s.trim))
-	}, nil
+	return s.leased("retention", every(interval, s.trim)), nil
 }
 
 func (s *Service) trim(ctx context.Context) error {

@@ -81,6 +81,12 @@ func every(interval time.Duration, work task) task {
 	}
 }
 
+// leased runs work in one process of a cluster at a time.
+func (s *Service) leased(name string, work task) task {
+	holder := bus.NewID()
+	return func(ctx context.Context) error { return s.Bus.WithLease(ctx, name, holder, work) }
+}
+
 // problem is a part's latest failure.
 type problem struct {
 	text string

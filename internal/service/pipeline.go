@@ -68,8 +68,8 @@ func attach(ctx context.Context, dir datadir.Dir, endpoint datadir.Endpoint) (_ 
 	return p, p.openStore()
 }
 
-// folderConfig is what a service on dir would be started with, and the NATS of one that runs.
-func folderConfig(dir datadir.Dir) (config Config, err error) {
+// FolderConfig is what a service on dir would be started with, and the NATS of one that runs.
+func FolderConfig(dir datadir.Dir) (config Config, err error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.Flags(flags)
 	err = ApplySettings(flags, dir, "")
@@ -83,7 +83,7 @@ func folderConfig(dir datadir.Dir) (config Config, err error) {
 
 func embed(ctx context.Context, dir datadir.Dir) (_ *Pipeline, err error) {
 	// The team's rules and the choice of --sync hold with or without a service.
-	configured, err := folderConfig(dir)
+	configured, err := FolderConfig(dir)
 	if err != nil {
 		return nil, err
 	}
