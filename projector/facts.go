@@ -87,15 +87,6 @@ func earliest[T ~int64](a, b T) T {
 // lastEnd is the latest event that ends an incident.
 func (f *facts) lastEnd() instant { return max(f.LastOK, f.LastRemoved) }
 
-// muteAt is the mute that is in force, or nil.
-func (f *facts) muteAt(now instant) *bus.Muted {
-	m := f.Mute
-	if m == nil || m.Off || !m.Until.IsZero() && instantOf(m.Until) <= now || m.UntilRecovered && f.LastOK > instantOf(m.Time) {
-		return nil
-	}
-	return m
-}
-
 func (f *facts) pack(p *packer) {
 	for _, at := range [...]*instant{&f.FirstSeen, &f.LastRegistered, &f.LastOK, &f.LastRemoved} {
 		packInt(p, at)

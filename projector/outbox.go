@@ -129,6 +129,8 @@ func (p *Projector) withPublisher(ctx context.Context, d *database, work func(co
 
 func (p *publisher) run(ctx context.Context, committed <-chan struct{}) error {
 	var markDue <-chan time.Time
+	muteCheck := time.NewTicker(muteCheckEvery)
+	defer muteCheck.Stop()
 	for {
 		if err := p.sendAll(ctx); err != nil {
 			return err
@@ -138,6 +140,10 @@ func (p *publisher) run(ctx context.Context, committed <-chan struct{}) error {
 		}
 		select {
 		case <-committed:
+		case <-muteCheck.C:
+			if err := p.liftExpiredMutes(ctx); err != nil {
+				return err
+			}
 		case <-markDue:
 			markDue = nil
 			if err := p.mark(ctx); err != nil {

@@ -20,12 +20,13 @@ CREATE TABLE states (
     cause     TEXT,
     since     INTEGER,
     last_seen INTEGER,
-    muted     INTEGER,
+    muted     INTEGER, -- when its mute runs out; 0 if it has none
     connected INTEGER,
     fold      BLOB,
     tallies   BLOB,
     incident  BLOB     -- the open one
 );
+CREATE INDEX states_muted ON states (muted) WHERE muted;
 
 -- The bodies of a class's events refer to its phrases.
 CREATE TABLE classes (id INTEGER PRIMARY KEY, kind TEXT, code TEXT, survived INTEGER, phrases BLOB);

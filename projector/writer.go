@@ -126,7 +126,7 @@ func (w *writer) applyOther(m *message) {
 	case reclassified:
 		w.reclassify(s, body.Event)
 	case facts:
-		s.merge(body)
+		w.applyFacts(s, m, body)
 	case *bus.FixEnded:
 		w.exec("INSERT INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", m.seq, s.id, body.ID, instantOf(body.Time),
 			body.Asker, body.FixerKey, body.Code, body.Mode, body.Outcome, body.UndoOf, w.encode(body))
@@ -209,7 +209,7 @@ func (w *writer) saveServer(s *server) {
 	}
 	active := s.active(w.classes)
 	w.stateRows.add(s.id, rank, int64(active.class), active.seq, w.causeOf(s, active), int64(s.since(s.open)), int64(s.lastSeen()),
-		s.Mute != nil && !s.Mute.Off, s.Connection != nil && status != schema.StatusRemoved, w.blob(s.pack), w.blob(s.tallies.pack), open)
+		int64(s.muteEnd()), s.Connection != nil && status != schema.StatusRemoved, w.blob(s.pack), w.blob(s.tallies.pack), open)
 }
 
 func (w *writer) blob(fields func(*packer)) []byte {
