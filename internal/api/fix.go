@@ -5,10 +5,12 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/mcpx-diag/mcpx/fixer"
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/fixbus"
+	"github.com/mcpx-diag/mcpx/internal/remedy"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -55,6 +57,9 @@ func (s *Server) fix(c *call) error {
 	if wait := fixbus.RetryAfter(ended); wait > 0 {
 		return &refusal{http.StatusTooManyRequests, ended.FailureMsg, wait}
 	}
+	if ended.Outcome == fixer.OutcomeBlocked && asked.FixerKey == mcpproxyOnly[asked.Code] {
+		ended.FailureMsg = strings.TrimSuffix(ended.FailureMsg, ".") + ". " + remedy.ManualStep(asked.Code, nil)
+	}
 	if asked.Mode == fixer.ModeExecute {
 		s.settle(ctx)
 	}
@@ -78,9 +83,19 @@ func (s *Server) resolveFix(ctx context.Context, request fixRequest) (asked bus.
 	return bus.FixAsked{Proxy: server.Proxy, Server: server.Server, Code: request.Code, FixerKey: request.FixerKey}, err
 }
 
-// offeredKeys are the catalog's fixers for a code, and those that the server's own verdict adds.
+// mcpproxyOnly holds the buttons that mcpproxy's catalog has and ours lacks, since
+// no built-in fixer helps there. A bridge or a proxy's own host may still serve them.
+var mcpproxyOnly = map[schema.Code]string{
+	schema.HTTPUnauth:         "oauth_reauth",
+	schema.DockerSnapAppArmor: "server_disable_scanner",
+}
+
+// offeredKeys are the catalogs' fixers for a code, and those that the server's own verdict adds.
 func offeredKeys(code schema.Code, server view.Server) []string {
 	keys := fixer.KeysFor(code)
+	if key := mcpproxyOnly[code]; key != "" {
+		keys = append(keys, key)
+	}
 	for _, step := range server.FixSteps {
 		if server.Code == code && step.Type == schema.FixStepButton && !slices.Contains(keys, step.FixerKey) {
 			keys = append(keys, step.FixerKey)

@@ -100,7 +100,7 @@ func TestBadFixRequests(t *testing.T) {
 		{`{"server":"moved"}`, 400, "required"},
 		{`{"server":"moved","code":"MCPX_NO_SUCH","fixer_key":"k"}`, 400, "no code"},
 		{`{"server":"moved","code":"MCPX_STDIO_SPAWN_ENOENT","fixer_key":"oauth_reauth"}`, 400, "stdio_absolute_command"},
-		{`{"server":"moved","code":"MCPX_DOCKER_SNAP_APPARMOR","fixer_key":"k"}`, 400, "has no fixer"},
+		{`{"server":"moved","code":"MCPX_HTTP_403","fixer_key":"k"}`, 400, "has no fixer"},
 		{fixOf("moved", `,"mode":"force"`), 400, "mode takes"},
 		{fixOf("nobody", ""), 404, "no server"},
 		{fixOf("moved", `,"proxy":"other"`), 404, "no server"},
@@ -117,6 +117,35 @@ func TestBadFixRequests(t *testing.T) {
 	for _, request := range []string{fixOf("shared", `,"proxy":"edge"`), fixOf("moved", "")} {
 		if ended := r.fix(request); ended.Proxy != "edge" || ended.Outcome != "success" {
 			t.Errorf("%s: %+v", request, ended)
+		}
+	}
+}
+
+func TestEveryButtonOfMcpproxyIsAnswered(t *testing.T) {
+	r := start(t)
+	r.emit(failure("edge", "files"))
+	buttons := map[string]string{
+		"stdio_show_last_logs":      "STDIO_SPAWN_ENOENT STDIO_EXIT_NONZERO STDIO_EXIT_BEFORE_INITIALIZE STDIO_HANDSHAKE_TIMEOUT STDIO_HANDSHAKE_INVALID",
+		"oauth_reauth":              "OAUTH_LOGIN_REQUIRED OAUTH_REAUTH_REQUIRED OAUTH_REFRESH_EXPIRED OAUTH_REFRESH_403 OAUTH_CALLBACK_TIMEOUT HTTP_401",
+		"config_migrate_deprecated": "CONFIG_DEPRECATED_FIELD",
+		"server_disable_scanner":    "DOCKER_SNAP_APPARMOR",
+	}
+	host := &fixer.Host{Proxy: "edge", Fixers: map[string]fixer.FixerFunc{}}
+	for key := range buttons {
+		host.Fixers[key] = func(context.Context, fixer.FixRequest) (fixer.FixResult, error) {
+			return fixer.FixResult{Outcome: fixer.OutcomeBlocked, FailureMsg: "not by " + key}, nil
+		}
+	}
+	stop, err := host.Start(r.Bus.Conn())
+	testrig.Must(t, err)
+	defer stop()
+	steps := map[string]string{"HTTP_401": ". Put a valid token", "DOCKER_SNAP_APPARMOR": ". Replace the snap"}
+	for key, codes := range buttons {
+		for code := range strings.FieldsSeq(codes) {
+			ended := r.fix(fmt.Sprintf(`{"server":"files","code":"MCPX_%s","fixer_key":%q}`, code, key))
+			if !strings.HasPrefix(ended.FailureMsg, "not by "+key+steps[code]) {
+				t.Errorf("%s with %s: %+v", code, key, ended)
+			}
 		}
 	}
 }
