@@ -85,10 +85,6 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-func isShell(command string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh"}, programName(command))
-}
-
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
@@ -111,15 +107,6 @@ func (c Case) firstOnPath(folder string) clientconfig.Change {
 		folder += string(filepath.ListSeparator)
 	}
 	return clientconfig.SetEnv("PATH", folder+rest)
-}
-
-// programName is a command without its folder and Windows extension.
-func programName(command string) string {
-	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
-	for _, extension := range []string{".exe", ".cmd", ".bat", ".ps1"} {
-		name = strings.TrimSuffix(name, extension)
-	}
-	return name
 }
 
 func variable(environ []string, name string) string {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/probe"
 )
 
@@ -65,7 +66,7 @@ func signInAgain(_ context.Context, c Case) (Plan, error) {
 // mcpRemoteFiles finds what every version of mcp-remote has stored for this server.
 func (c Case) mcpRemoteFiles(launch probe.Target) (stale []step) {
 	at := slices.IndexFunc(launch.Args, func(arg string) bool { return strings.Contains(arg, "mcp-remote") })
-	if at < 0 && programName(launch.Command) != "mcp-remote" {
+	if at < 0 && cmdname.Of(launch.Command) != "mcp-remote" {
 		return nil
 	}
 	store := cmp.Or(variable(launch.Env, "MCP_REMOTE_CONFIG_DIR"), filepath.Join(c.Env.Home, ".mcp-auth"))

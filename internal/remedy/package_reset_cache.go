@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/probe"
 )
 
@@ -79,7 +80,7 @@ func (c Case) npmCache() string {
 
 // uvOptionsStart finds where options may go in the arguments of uvx, 'uv tool run' or 'uv run'.
 func uvOptionsStart(command string, args []string) (int, bool) {
-	name, at := programName(command), slices.Index(args, "run")
+	name, at := cmdname.Of(command), slices.Index(args, "run")
 	if name == "uv" && at >= 0 {
 		return at + 1, true
 	}

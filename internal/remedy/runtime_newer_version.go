@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/probe"
 )
 
@@ -29,12 +30,12 @@ func newerRuntime(ctx context.Context, c Case) (Plan, error) {
 	if start, ok := uvOptionsStart(launch.Command, c.Entry.Args); ok {
 		return c.askUvForPython(start)
 	}
-	name := programName(program)
+	name := cmdname.Of(program)
 	direct := runtimeName.MatchString(name)
 	current := program
 	if !direct {
 		name = interpreterOf(program)
-		if slices.Contains([]string{"npx", "npm", "pnpm", "yarn"}, programName(program)) || !runtimeName.MatchString(name) && c.blamesNode() {
+		if slices.Contains([]string{"npx", "npm", "pnpm", "yarn"}, cmdname.Of(program)) || !runtimeName.MatchString(name) && c.blamesNode() {
 			name = "node"
 		}
 		current, _ = probe.LookPath(name, launch.Env, launch.Dir)
@@ -115,7 +116,7 @@ func (c Case) installedVersions(ctx context.Context, pattern string) map[string]
 		}
 		for _, candidate := range slices.Concat(below(folder, pattern), below(folder, pattern+".exe")) {
 			target, err := filepath.EvalSymlinks(candidate)
-			if err != nil || seen[target] || !runtimeName.MatchString(programName(candidate)) {
+			if err != nil || seen[target] || !runtimeName.MatchString(cmdname.Of(candidate)) {
 				continue
 			}
 			seen[target] = true
@@ -132,7 +133,7 @@ func versionOf(ctx context.Context, like probe.Target, runtime string) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	like.Command, like.Args, like.Secrets = runtime, []string{"--version"}, nil
-	if programName(runtime) == "java" {
+	if cmdname.Of(runtime) == "java" {
 		like.Args = []string{"-version"} // Java 8 knows no other
 	}
 	output, err := runProgram(ctx, like)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 	"github.com/mcpx-diag/mcpx/internal/probe"
 )
 
@@ -21,7 +22,7 @@ func absoluteCommand(_ context.Context, c Case) (Plan, error) {
 	if c.wrapperIsGone() {
 		return c.throughWrapper("name the mcpx that is installed now as the server's wrapper", *c.Entry.Wrapped)
 	}
-	if args := c.Entry.Args; c.Env.GOOS != "windows" && programName(c.Entry.Command) == "cmd" && len(args) > 1 && strings.EqualFold(args[0], "/c") {
+	if args := c.Entry.Args; c.Env.GOOS != "windows" && cmdname.Of(c.Entry.Command) == "cmd" && len(args) > 1 && strings.EqualFold(args[0], "/c") {
 		return c.Edit("start "+args[1]+" without cmd /c, which only Windows has", clientconfig.SetCommand(args[1], args[2:]))
 	}
 	if program := c.Probe.Hints.Path; program != "" {
@@ -55,7 +56,7 @@ func (c Case) locateCommand() []string {
 		}
 		// Outside its version manager, any other program of that name is a stranger.
 		siblings := otherVersions(c.Env, filepath.Dir(command))
-		if !slices.Contains(runtimes, programName(name)) {
+		if !slices.Contains(runtimes, cmdname.Of(name)) {
 			folders = nil
 		}
 		folders = append(siblings, folders...)
@@ -73,7 +74,7 @@ func (c Case) locateCommand() []string {
 
 // installedAs also knows the names that a program has on this system, in place of another's.
 func (c Case) installedAs(name string, folders []string) []string {
-	found, bare := copiesOf(name, folders), programName(name)
+	found, bare := copiesOf(name, folders), cmdname.Of(name)
 	if len(found) == 0 && bare != name && c.Env.GOOS != "windows" && slices.Contains(runtimes, bare) {
 		found = copiesOf(bare, folders)
 	}
@@ -151,7 +152,7 @@ var notFound = regexp.MustCompile(`(\w[\w.-]*)['’"]?: (?:(?:command )?not foun
 // only picks from our own list, or from the words of the entry and its script.
 func (c Case) calledAndNotFound(program string) string {
 	written := strings.Join(c.Entry.Args, " ")
-	if interpreter, _ := shebangOf(program); isShell(interpreter) {
+	if interpreter, _ := shebangOf(program); cmdname.IsShell(interpreter) {
 		written += " " + startOf(program, 64<<10)
 	}
 	known := append(strings.FieldsFunc(written, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()'\"", r) }), runtimes...)

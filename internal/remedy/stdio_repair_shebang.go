@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 )
 
 func init() { declare(Remedy{Key: "stdio_repair_shebang", Plan: repairShebang}) }
@@ -51,7 +53,7 @@ func repairShebang(_ context.Context, c Case) (Plan, error) {
 // scripts lists the command, and after a launcher the first file that the entry hands to it.
 func (c Case) scripts() []string {
 	scripts := []string{c.Probe.Hints.Path}
-	if named := c.namedFiles(); len(named) > 0 && (isShell(scripts[0]) || programName(scripts[0]) == "env") {
+	if named := c.namedFiles(); len(named) > 0 && (cmdname.IsShell(scripts[0]) || cmdname.Of(scripts[0]) == "env") {
 		scripts = append(scripts, named[0])
 	}
 	return scripts

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/clientconfig"
+	"github.com/mcpx-diag/mcpx/internal/cmdname"
 )
 
 func init() { declare(Remedy{Key: "stdio_windows_shim", Plan: windowsShim}) }
 
 func windowsShim(_ context.Context, c Case) (Plan, error) {
 	command, args := c.Entry.Command, c.Entry.Args
-	if programName(command) == "cmd" {
+	if cmdname.Of(command) == "cmd" {
 		// cmd splits a path with spaces, and a real program does not need it.
 		if len(args) > 1 && strings.EqualFold(args[0], "/c") && strings.HasSuffix(strings.ToLower(args[1]), ".exe") {
 			return c.Edit("start "+args[1]+" without cmd", clientconfig.SetCommand(args[1], args[2:]))
