@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/internal/notify"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -55,7 +56,7 @@ func (h *Healer) Run(ctx context.Context) error {
 	}
 	return h.Bus.Follow(ctx, bus.From{Stream: bus.StateStream, After: stream.LastSeq}, func(_ context.Context, messages []bus.Message) error {
 		for _, message := range messages {
-			if change, ok := parseChange(message); ok && h.concerns(change) {
+			if change, ok := notify.ReadChange(message); ok && h.concerns(change) {
 				h.tend(ctx, view.Name{Proxy: change.Proxy, Server: change.Server})
 			}
 		}
@@ -75,21 +76,12 @@ func (h *Healer) resume(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if change, ok := parseChange(last); ok && h.concerns(change) {
+			if change, ok := notify.ReadChange(last); ok && h.concerns(change) {
 				h.tend(ctx, name)
 			}
 		}
 	}
 	return err
-}
-
-func parseChange(message bus.Message) (change schema.StateChange, ok bool) {
-	names, err := bus.State.Names(message.Subject, 3)
-	if err != nil || bus.Decode(message.Data, &change) != nil {
-		return change, false
-	}
-	change.Status, change.Proxy, change.Server = schema.Status(names[0]), names[1], names[2]
-	return change, true
 }
 
 func (h *Healer) concerns(change schema.StateChange) bool {
