@@ -45,7 +45,7 @@ func pack(buffer []byte, fields func(*packer)) []byte {
 	return p.out
 }
 
-func unpack(blob []byte, fields func(*packer)) error {
+func unpack[T ~[]byte | ~string](blob T, fields func(*packer)) error {
 	p := packer{reading: true, in: string(blob)}
 	if fields(&p); p.broken {
 		return errDamaged

@@ -79,30 +79,42 @@ func (r *reading) tallyCodes(f Filter) (codes []CodeCount) {
 func (r *reading) countFailures(f Filter, step instant, add func(run)) {
 	classes, sc, since := r.failureClasses(f), r.scopeOf(f), instantOf(f.Since)
 	wholeFrom := func(width instant) instant {
-		if !sc.isAll() || step != forever && step%width != 0 || since > forever-width {
+		if sc.isFew() || step != forever && step%width != 0 || since > forever-width {
 			return forever
 		}
 		return (since + width - 1) / width * width
 	}
 	minutes, hours := wholeFrom(minute), wholeFrom(hour)
 	var failures run
-	gather := func(columns string, from clause) {
-		for range r.selecting(columns, from).each(&failures.class, &failures.count, &failures.time) {
-			add(failures)
+	gather := func(query clause) {
+		for range r.query("SELECT "+query.sql, query.args...).each(&failures.class, &failures.time, &failures.count) {
+			if failures.count > 0 {
+				add(failures)
+			}
 		}
 	}
 	events := sc.events(classes).and("time >= ? AND time < ?", since, minutes)
 	if step == forever {
-		gather("class, count(*), 0", events.then(" GROUP BY class"))
+		gather(clause{"class, 0, count(*) FROM " + events.sql, events.args}.then(" GROUP BY class"))
 	} else {
-		gather("class, count(*), time", events.then(" GROUP BY class, time / ?", step))
+		gather(clause{"class, time, count(*) FROM " + events.sql, events.args}.then(" GROUP BY class, time / ?", step))
 	}
 	for _, part := range []struct{ width, from, to instant }{{minute, minutes, hours}, {hour, hours, forever}} {
 		if part.from < part.to {
-			gather("class, count, bucket * width * 60000000000", clause{"rollups WHERE width = ? AND bucket >= ? AND bucket < ? AND class" + inSet,
-				[]any{part.width / minute, part.from / part.width, part.to / part.width, setOf(classes)}})
+			gather(sc.buckets(part.width).and("bucket >= ? AND bucket < ? AND class"+inSet, part.from/part.width, part.to/part.width, setOf(classes)))
 		}
 	}
+}
+
+// buckets selects class, time and count from the rollups of one width. Those count all
+// servers, so for a part of them each bucket is counted anew: unlike a GROUP BY, that sorts nothing.
+func (sc scope) buckets(width instant) clause {
+	count := clause{sql: "count"}
+	if !sc.isAll() {
+		count = sc.sift(clause{`(SELECT count(*) FROM events INDEXED BY events_by_class
+			WHERE class = r.class AND time >= bucket * ? AND time < (bucket + 1) * ?`, []any{width, width}}).then(")")
+	}
+	return clause{"class, bucket * ?, ", []any{width}}.then(count.sql, count.args...).then(" FROM rollups r WHERE width = ?", width/minute)
 }
 
 // Trend counts failures by code in steps of time since f.Since, the oldest

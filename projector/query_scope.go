@@ -3,6 +3,7 @@ package projector
 import (
 	"database/sql"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/view"
@@ -106,6 +107,8 @@ type scope struct {
 	// set holds count ids. It is empty if the filter asks for all.
 	set   string
 	count int
+	// member has a 1 for each of the ids, counted from 1, if they are not few.
+	member []byte
 }
 
 // fewServers is the most for which looking up each beats reading all by time.
@@ -114,6 +117,14 @@ const fewServers = 1500
 func (r *reading) scopeOf(f Filter) (sc scope) {
 	if from, narrowed := r.owners(f); narrowed {
 		r.selecting("json_group_array(s.id), count(*)", from).scan(&sc.set, &sc.count)
+	}
+	if sc.count > fewServers {
+		sc.member = make([]byte, r.number("SELECT max(id) FROM servers"))
+		for id := range strings.SplitSeq(strings.Trim(sc.set, "[]"), ",") {
+			if n, _ := strconv.Atoi(id); n > 0 && n <= len(sc.member) {
+				sc.member[n-1] = 1
+			}
+		}
 	}
 	return sc
 }
@@ -130,11 +141,19 @@ func (sc scope) narrow(from clause) clause {
 
 // events selects events of the given classes through the index that suits the scope.
 func (sc scope) events(classes []classID) clause {
-	index := "events_by_class"
 	if sc.isFew() {
-		index = "events_by_server"
+		return sc.narrow(clause{"events INDEXED BY events_by_server WHERE class" + inSet, []any{setOf(classes)}})
 	}
-	return sc.narrow(clause{"events INDEXED BY " + index + " WHERE class" + inSet, []any{setOf(classes)}})
+	return sc.sift(clause{"events INDEXED BY events_by_class WHERE class" + inSet, []any{setOf(classes)}})
+}
+
+// sift is narrow for a query that goes through very many rows: a byte for each
+// server is looked up several times faster than a set.
+func (sc scope) sift(from clause) clause {
+	if sc.isAll() {
+		return from
+	}
+	return from.and("substr(?, server, 1) = x'01'", sc.member)
 }
 
 // standing is a server's name and state.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/view"
@@ -31,43 +32,50 @@ func (r *reading) servers(f Filter) []Server {
 	if f.Brief {
 		failure = "t.cause"
 	}
-	// SQLite would sort whole rows, bodies and all.
-	byStatus, stale := map[schema.Status][]*Server{}, r.staleProxies()
+	// A row is large, and growing their list would cost more than reading them.
+	room := r.number("SELECT max(id) FROM servers")
+	if _, narrowed := r.owners(f); narrowed || f.Limit > 0 {
+		room = min(room, int64(f.Limit))
+	}
+	servers, stale := make([]Server, 0, max(room, 0)), r.staleProxies()
 	var name Name
 	var since instant
-	var packed, failed sql.RawBytes
+	var packed string
+	var failed sql.RawBytes
 	var state fold
 	fields := func(p *packer) {
 		p.brief = f.Brief
 		state.pack(p)
 	}
-	count := 0
-	for range r.selecting("s.proxy, s.name, t.since, t.fold, "+failure, from).each(&name.Proxy, &name.Server, &since, &packed, &failed) {
+	// As text, a blob is copied once and not twice.
+	for range r.selecting("s.proxy, s.name, t.since, CAST(t.fold AS TEXT), "+failure, from).each(&name.Proxy, &name.Server, &since, &packed, &failed) {
 		r.fail(unpack(packed, fields))
 		now := state.condition(r.classes)
-		server := &Server{
+		servers = append(servers, Server{
 			Proxy: name.Proxy, Server: name.Server, Status: now.status, Code: now.code, Since: since.time(),
 			Failures: state.failures, LastSuccess: state.LastOK.time(),
 			Transport: state.Transport.Value, Client: state.Client.Value, Connection: state.Connection,
 			Stale: stale.covers(name.Proxy, &state), Flapping: state.flapping(r.now), Mute: state.muteAt(r.now), Healing: state.Healing,
-		}
-		if f.Brief {
+		})
+		if server := &servers[len(servers)-1]; f.Brief {
 			server.Cause = string(failed)
 		} else if now.code != "" {
 			r.describeFailure(server, state.active(r.classes), failed)
 		}
-		byStatus[now.status], count = append(byStatus[now.status], server), count+1
 	}
-	servers := make([]Server, 0, count)
-	for _, status := range view.Statuses {
-		slices.SortFunc(byStatus[status], func(a, b *Server) int {
-			return compareNames(Name{Proxy: a.Proxy, Server: a.Server}, Name{Proxy: b.Proxy, Server: b.Server})
-		})
-		for _, server := range byStatus[status] {
-			servers = append(servers, *server)
-		}
-	}
+	// SQLite would sort the bodies too, and slices.SortFunc copy two rows for each comparison.
+	sort.Slice(servers, func(i, j int) bool { return isWorse(&servers[i], &servers[j]) })
 	return servers
+}
+
+func isWorse(a, b *Server) bool {
+	switch {
+	case a.Status != b.Status:
+		return slices.Index(view.Statuses, a.Status) < slices.Index(view.Statuses, b.Status)
+	case a.Proxy != b.Proxy:
+		return a.Proxy < b.Proxy
+	}
+	return a.Server < b.Server
 }
 
 func (r *reading) describeFailure(server *Server, active mark, body []byte) {
@@ -100,8 +108,11 @@ func (r *reading) outages(f Filter) []Outage {
 	var id classID
 	var cause string
 	var since, lastSeen instant
-	for range r.selecting("s.proxy, s.name, t.class, t.cause, t.since, t.last_seen", r.listed(f).and("t.class != 0")).
-		each(&name.Proxy, &name.Server, &id, &cause, &since, &lastSeen) {
+	columns, into := "t.class, t.cause, t.since", []any{&id, &cause, &since}
+	if !f.Brief || len(stale) > 0 {
+		columns, into = columns+", s.proxy, s.name, t.last_seen", append(into, &name.Proxy, &name.Server, &lastSeen)
+	}
+	for range r.selecting(columns, r.listed(f).and("t.class != 0")).each(into...) {
 		c := r.classes.get(id)
 		if c.symptom { // says nothing of a cause
 			continue
@@ -115,8 +126,13 @@ func (r *reading) outages(f Filter) []Outage {
 			outage = &Outage{Code: c.Code, Cause: cause, Since: since.time()}
 			groups[key] = outage
 		}
-		outage.Cause, outage.Since = min(outage.Cause, cause), min(instantOf(outage.Since), since).time()
-		outage.Count, outage.Servers = outage.Count+1, append(outage.Servers, name)
+		outage.Count, outage.Cause = outage.Count+1, min(outage.Cause, cause)
+		if since.time().Before(outage.Since) {
+			outage.Since = since.time()
+		}
+		if !f.Brief {
+			outage.Servers = append(outage.Servers, name)
+		}
 		if stale.coversSeen(name.Proxy, lastSeen) {
 			outage.Stale++
 		}

@@ -124,7 +124,8 @@ func (s *Store) connect(file fs.FileInfo) error {
 		return nil
 	}
 	_ = s.closePool()
-	pool, err := openFile(s.path, "mode=ro&_busy_timeout=10000")
+	// A query reads most pages once, and reusing a small cache is faster than filling a large one.
+	pool, err := openFile(s.path, "mode=ro&_busy_timeout=10000&_cache_size=-512")
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/cli"
 	"github.com/mcpx-diag/mcpx/internal/complete"
 	"github.com/mcpx-diag/mcpx/internal/explain"
+	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/view"
 	"github.com/mcpx-diag/mcpx/projector"
 )
@@ -132,7 +133,7 @@ func (o *options) run(req request, printReport func(*request) error) error {
 	}
 	defer closeReader()
 	once := func(req request) error {
-		req.now = time.Now()
+		req.now, req.onTerminal = time.Now(), render.ScreenOf(req.out).IsTerminal()
 		req.filter, _ = o.parseFilter() // anew, since "--since 1h" moves with the clock
 		defer req.noteSpool()
 		return printReport(&req)

@@ -31,6 +31,8 @@ type request struct {
 	now        time.Time
 	// out takes the results, and notes all else.
 	out, notes io.Writer
+	// onTerminal is true if a person looks at out.
+	onTerminal bool
 }
 
 func (r *request) note(format string, args ...any) {
@@ -54,7 +56,7 @@ func fetch[T any](r *request, query func(context.Context, view.Filter) ([]T, err
 // table's own. The other formats have no footer, and get no rows.
 func forFooter[T any](r *request, query func(context.Context, view.Filter) ([]T, error), limit int) (wait func() ([]T, error)) {
 	f, wanted := r.filter, r.format == render.Table
-	f.Limit = limit
+	f.Limit, f.Brief = limit, true
 	wait = sync.OnceValues(func() ([]T, error) {
 		if !wanted {
 			return nil, nil
@@ -95,20 +97,20 @@ func (r *request) print(l listing) error {
 	return nil
 }
 
-// forTable also leaves out the columns in which no row has anything.
+// forTable moves the cells up in place. It also leaves out the columns in which no row has anything.
 func (l listing) forTable() render.Rows {
 	var shown []int
-	rows := render.Rows{Optional: l.Optional, Below: l.Below, Cells: make([][]string, len(l.Cells))}
+	rows := render.Rows{Optional: l.Optional, Below: l.Below, Cells: l.Cells}
 	for i, name := range l.Header {
 		if (l.table == nil || slices.Contains(l.table, name)) && slices.ContainsFunc(l.Cells, func(row []string) bool { return row[i] != "" }) {
 			shown, rows.Header = append(shown, i), append(rows.Header, name)
 		}
 	}
 	for r, row := range l.Cells {
-		rows.Cells[r] = make([]string, len(shown))
 		for c, i := range shown {
-			rows.Cells[r][c] = row[i]
+			row[c] = row[i]
 		}
+		rows.Cells[r] = row[:len(shown)]
 	}
 	return rows
 }
@@ -191,7 +193,7 @@ func (r *request) when(t time.Time) string {
 }
 
 func (r *request) ago(t time.Time) string {
-	if t.IsZero() || r.format == render.CSV || !render.ScreenOf(r.out).IsTerminal() {
+	if t.IsZero() || r.format == render.CSV || !r.onTerminal {
 		return r.when(t)
 	}
 	age := max(r.now.Sub(t), 0)

@@ -20,6 +20,9 @@ func printServers(r *request) error {
 	if err != nil {
 		return err
 	}
+	if r.format == render.JSON && len(servers) > 0 { // spares the cells; no limit is the default, so there is nothing to note
+		return render.WriteJSON(r.out, servers)
+	}
 	l := r.serverListing(servers)
 	l.cut = cut
 	if err := r.print(l); err != nil || r.format != render.Table || len(servers) == 0 {
@@ -29,7 +32,7 @@ func printServers(r *request) error {
 		return err
 	}
 	// The worst come first, so on a terminal they may have scrolled out of sight.
-	if worst := servers[0]; worst.Code != "" && render.ScreenOf(r.out).IsTerminal() {
+	if worst := servers[0]; worst.Code != "" && r.onTerminal {
 		r.note("")
 		r.note("%s.", countByStatus(servers))
 		r.note("For the evidence and what to do: mcpx-report show %s", quote(worst.Server))
@@ -55,6 +58,7 @@ func (r *request) serverListing(servers []view.Server) listing {
 	l := listing{what: "servers", json: servers, table: []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures"}}
 	l.Header = []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures", "last_success", "last_error"}
 	l.Optional, l.Below = []string{"failures", "cause", "since"}, []string{"since", "cause"}
+	l.Cells = make([][]string, 0, len(servers))
 	for _, s := range servers {
 		l.Add(s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures), r.when(s.LastSuccess), s.LastError)
 	}

@@ -5,9 +5,11 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 )
 
 type terminal struct {
@@ -108,7 +110,10 @@ func TestNoFormatLetsTextSteerTheTerminal(t *testing.T) {
 }
 
 func TestALongListIsTheSameJSONWithOneRowALine(t *testing.T) {
-	rows := slices.Repeat([]string{"<a>\u009b\n"}, longTable+1)
+	var rows []string
+	for i := range 12*longTable + 1 { // several rounds, of which the last is short
+		rows = append(rows, fmt.Sprint(i, "<a>\u009b\n"))
+	}
 	var out bytes.Buffer
 	var read []string
 	if err := errors.Join(WriteJSON(&out, rows), json.Unmarshal(out.Bytes(), &read)); err != nil || !slices.Equal(read, rows) {
@@ -116,6 +121,14 @@ func TestALongListIsTheSameJSONWithOneRowALine(t *testing.T) {
 	}
 	if lines := strings.Count(out.String(), "\n"); lines != len(rows)+2 || strings.Contains(out.String(), "\u009b") {
 		t.Errorf("%d lines: %q", lines, &out)
+	}
+}
+
+func TestJSONEscapesEveryCharacterThatSteersATerminal(t *testing.T) {
+	for r := range unicode.MaxRune {
+		if r >= 0x7f && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && string(escapeControls([]byte(string(r)))) == string(r) {
+			t.Errorf("%U is left as it is", r)
+		}
 	}
 }
 

@@ -30,9 +30,9 @@ func (s *Stream) Write(value any, cells ...string) error {
 	case s.format == CSV:
 		return writeCSV(s.w, [][]string{cells})
 	}
-	row := make([]string, len(s.header))
-	for i, cell := range cells[:min(len(cells), len(row))] {
-		row[i] = Line(cell)
+	row := safeRow(cells, len(s.header))
+	s.grid.wide = true
+	for i := range row {
 		s.grid.columns[i].width = max(s.grid.columns[i].width, min(width(row[i]), longestName))
 	}
 	// A line of a stream is seen only once, so it is never cut.

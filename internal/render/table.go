@@ -17,6 +17,8 @@ const (
 	// longTable is the number of rows beyond which each gets a single line.
 	// tablewriter takes tens of microseconds a cell, too long for a whole fleet.
 	longTable = 100
+	// bufferSize is what a pipe takes in one write.
+	bufferSize = 64 << 10
 )
 
 // WriteTable prints rows as a table. On a terminal it is coloured and made to
@@ -27,7 +29,7 @@ func WriteTable(w io.Writer, rows Rows) error {
 	if screen.IsTerminal() {
 		grid.fit(screen.Width, rows.Optional, rows.Below)
 	}
-	out := bufio.NewWriter(w)
+	out := bufio.NewWriterSize(w, bufferSize)
 	if len(rows.Cells) > longTable {
 		grid.writeLines(out, screen)
 	} else if err := grid.draw(out, screen); err != nil {
@@ -42,6 +44,8 @@ type grid struct {
 	cells   [][]string
 	// below are the columns that stand under each row.
 	below []column
+	// wide is false if every byte of every cell takes one column.
+	wide bool
 }
 
 type column struct {
@@ -58,14 +62,30 @@ func newGrid(rows Rows) *grid {
 		g.columns = append(g.columns, column{name: name, index: i, width: width(name), word: width(name)})
 	}
 	for r, row := range rows.Cells {
-		g.cells[r] = make([]string, len(g.columns))
-		for i, cell := range row[:min(len(row), len(g.columns))] {
-			cell = Line(cell)
-			g.cells[r][i] = cell
-			g.columns[i].width = max(g.columns[i].width, width(cell))
+		if len(row) != len(g.columns) || slices.ContainsFunc(row, func(cell string) bool { return !isPrintableASCII(cell) }) {
+			row, g.wide = safeRow(row, len(g.columns)), true
 		}
+		for i, cell := range row {
+			g.columns[i].width = max(g.columns[i].width, g.width(cell))
+		}
+		g.cells[r] = row
 	}
 	return g
+}
+
+func safeRow(cells []string, columns int) []string {
+	row := make([]string, columns)
+	for i, cell := range cells[:min(len(cells), columns)] {
+		row[i] = Line(cell)
+	}
+	return row
+}
+
+func (g *grid) width(cell string) int {
+	if g.wide {
+		return width(cell)
+	}
+	return len(cell)
 }
 
 // fit narrows the table to total: it wraps prose, then drops optional columns,
@@ -241,16 +261,16 @@ func (g *grid) appendLine(line []byte, screen Screen, cell func(column) (string,
 	padding := 0
 	for _, c := range g.columns {
 		text, tone := cell(c)
-		if screen.IsTerminal() {
+		used := g.width(text)
+		if used > c.width && screen.IsTerminal() {
 			text = Truncate(text, c.width)
+			used = width(text)
 		}
 		if text != "" {
-			for ; padding > 0; padding-- {
-				line = append(line, ' ')
-			}
-			line = append(line, screen.Paint(tone, text)...)
+			line = append(append(line, strings.Repeat(" ", padding)...), screen.Paint(tone, text)...)
+			padding = 0
 		}
-		padding += max(c.width-width(text), 0) + len(gap)
+		padding += max(c.width-used, 0) + len(gap)
 	}
 	return append(line, '\n')
 }

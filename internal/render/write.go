@@ -3,15 +3,20 @@ package render
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
 	"regexp"
+	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Rows is a result as lines and columns. Cells hold text as it came: this
@@ -36,7 +41,8 @@ func Write(w io.Writer, format Format, rows Rows, value any) error {
 	case JSON:
 		return WriteJSON(w, value)
 	case CSV:
-		return writeCSV(w, append([][]string{rows.Header}, rows.Cells...))
+		out := bufio.NewWriterSize(w, bufferSize)
+		return cmp.Or(writeCSV(out, append([][]string{rows.Header}, rows.Cells...)), out.Flush())
 	}
 	return WriteTable(w, rows)
 }
@@ -48,21 +54,45 @@ func WriteJSON(w io.Writer, value any) error {
 	if list.Kind() != reflect.Slice || list.Len() <= longTable {
 		return writeJSON(w, value, "  ")
 	}
-	out := bufio.NewWriterSize(w, 64<<10)
-	var row bytes.Buffer
-	encoder := newEncoder(&row, "")
-	lead := "[\n  "
-	for i := range list.Len() {
-		row.Reset()
+	// Encoding takes longer than the query, so each processor gets a share of the rows at a time.
+	const share = 250
+	parts := make([]bytes.Buffer, min(runtime.GOMAXPROCS(0), 4))
+	for next := 0; next < list.Len(); {
+		var encoding errgroup.Group
+		for i := range parts {
+			from, to := next, min(next+share, list.Len())
+			encoding.Go(func() error { return encodeRows(&parts[i], list, from, to) })
+			next = to
+		}
+		if err := encoding.Wait(); err != nil {
+			return err
+		}
+		for _, part := range parts {
+			if _, err := w.Write(escapeControls(part.Bytes())); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := io.WriteString(w, "\n]\n")
+	return err
+}
+
+// encodeRows fills part with those rows of a JSON array, and what stands before each.
+func encodeRows(part *bytes.Buffer, list reflect.Value, from, to int) error {
+	part.Reset()
+	encoder := newEncoder(part, "")
+	for i := from; i < to; i++ {
+		if i == 0 {
+			part.WriteString("[\n  ")
+		} else {
+			part.WriteString(",\n  ")
+		}
 		if err := encoder.Encode(list.Index(i).Addr().Interface()); err != nil {
 			return err
 		}
-		_, _ = out.WriteString(lead) // Flush reports a failed write.
-		_, _ = out.Write(escapeControls(row.Bytes()[:row.Len()-1]))
-		lead = ",\n  "
+		part.Truncate(part.Len() - 1) // the encoder's line break
 	}
-	_, _ = out.WriteString("\n]\n")
-	return out.Flush()
+	return nil
 }
 
 // WriteJSONLine is WriteJSON on one line.
@@ -86,6 +116,10 @@ func newEncoder(w io.Writer, indent string) *json.Encoder {
 
 // escapeControls escapes what JSON allows in a string and terminals act on.
 func escapeControls(encoded []byte) []byte {
+	// The first bytes of all those characters in UTF-8.
+	if !slices.ContainsFunc([]byte{0x7f, 0xc2, 0xd8, 0xe2}, func(first byte) bool { return bytes.IndexByte(encoded, first) >= 0 }) {
+		return encoded
+	}
 	var safe []byte
 	copied := 0
 	for i := 0; i < len(encoded); {

@@ -28,6 +28,7 @@ type Filter struct {
 	// Connections keeps the servers that have a connection and are not removed.
 	Connections bool
 	// Brief lets Servers leave out the connection, and all of the active failure but its code and cause.
+	// It lets Outages leave out which servers and how many proxies.
 	Brief bool
 	// ID picks one fix.
 	ID string
