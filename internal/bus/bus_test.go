@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"pgregory.net/rapid"
@@ -235,5 +236,13 @@ func TestABurstGoesOneEventAMessageAndAFloodAsBatches(t *testing.T) {
 	}
 	if single != burst || batched != flood {
 		t.Fatalf("%d events went one a message, and %d in batches", single, batched)
+	}
+}
+
+func TestATimeThatCannotBeWrittenIsTakenForNow(t *testing.T) {
+	mistaken := time.Unix(time.Now().UnixMilli(), 0)
+	event, err := schema.ParseEvent(bus.Encode([]schema.Event{{Proxy: "p", Server: "s", Time: mistaken}})[0].JSON)
+	if err != nil || time.Since(event.Time).Abs() > time.Hour {
+		t.Fatal(event.Time, err)
 	}
 }

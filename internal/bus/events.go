@@ -41,6 +41,9 @@ type Encoded struct {
 	redacted bool
 }
 
+// lastYear is the last that RFC 3339 can write. Milliseconds taken for seconds lie far beyond it.
+const lastYear = 9999
+
 // Encode stamps an id and a time where they are absent, removes secrets, and
 // encodes. Each event must have its Proxy and Server.
 func Encode(events []schema.Event) []Encoded {
@@ -52,7 +55,7 @@ func Encode(events []schema.Event) []Encoded {
 		if event.ID == "" {
 			event.ID = NewID()
 		}
-		if event.Time.IsZero() {
+		if event.Time.IsZero() || event.Time.Year() > lastYear {
 			event.Time = Now()
 		}
 		// Events share buffers of a bounded size, since growing one would copy them all.

@@ -8,6 +8,7 @@ package spool
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,8 +26,8 @@ import (
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
-// DefaultMaxBytes bounds a spool whose Spool.MaxBytes is 0.
-const DefaultMaxBytes = 64 << 20
+// defaultMaxBytes bounds a spool whose Spool.MaxBytes is 0.
+const defaultMaxBytes = 64 << 20
 
 const (
 	format          = 1
@@ -53,7 +54,7 @@ type segment struct {
 func (s Spool) Add(events []bus.Encoded) (dropped int, err error) {
 	limit := s.MaxBytes
 	if limit <= 0 {
-		limit = DefaultMaxBytes
+		limit = defaultMaxBytes
 	}
 	segmentBytes := min(limit/8, maxSegmentBytes)
 	err = s.locked(func() error {
@@ -185,7 +186,12 @@ func parse(content []byte) (events []bus.Encoded, damaged int) {
 	for line := range bytes.Lines(content) {
 		line = bytes.TrimSpace(line)
 		event, err := schema.ParseEvent(line)
-		if err != nil || event.Proxy == "" || event.Server == "" {
+		if err != nil { // if it is whole, the log rejects it with its reason, as it would have at once
+			var whose struct{ Proxy, Server, ID string }
+			err = json.Unmarshal(line, &whose)
+			event = schema.Event{Proxy: whose.Proxy, Server: whose.Server, ID: whose.ID}
+		}
+		if err != nil || schema.CheckName(event.Proxy) != nil || schema.CheckName(event.Server) != nil {
 			damaged++
 			continue
 		}

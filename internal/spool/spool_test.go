@@ -124,3 +124,12 @@ func TestADrainerThatHangsDoesNotHangAnother(t *testing.T) {
 	})
 	testrig.Must(t, err)
 }
+
+func TestAnEventThatTheLogWillRejectIsNotTakenForDamage(t *testing.T) {
+	s := spool.Spool{Dir: t.TempDir()}
+	_, err := s.Add(bus.Encode([]schema.Event{{ID: "odd", Proxy: "p", Server: "s", Kind: "exploded"}}))
+	testrig.Must(t, err)
+	if ids, damaged, err := drain(t, s); err != nil || damaged != 0 || !slices.Equal(ids, []string{"odd"}) {
+		t.Fatal(ids, damaged, err)
+	}
+}
