@@ -20,8 +20,12 @@ func (c *Classifier) Consume(ctx context.Context, b *bus.Bus) error {
 	return b.Consume(ctx, bus.ClassifierConsumer, bus.From{Stream: bus.RawStream}, stage.handle)
 }
 
-// publishBytes is how much output gathers before it is published.
-const publishBytes = 512 << 10
+const (
+	// publishBytes is how much output gathers before it is published.
+	publishBytes = 512 << 10
+	// mostOutgoing bounds what one message can make us hold: it may have millions of short lines.
+	mostOutgoing = 8192
+)
 
 type stage struct {
 	classifier *Classifier
@@ -44,16 +48,22 @@ func (s *stage) handle(ctx context.Context, batch []bus.Message) error {
 	}
 	s.lastSeq = batch[len(batch)-1].Seq
 	for i := range batch {
-		s.read(&batch[i])
-		if len(s.buffer) >= publishBytes || i == len(batch)-1 {
-			err := s.bus.PublishAll(ctx, s.outgoing)
-			clear(s.outgoing)
-			if s.outgoing, s.buffer = s.outgoing[:0], s.buffer[:0]; err != nil {
-				return err
-			}
+		err := s.read(ctx, &batch[i])
+		if err == nil && len(s.buffer) >= publishBytes {
+			err = s.publish(ctx)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return nil
+	return s.publish(ctx)
+}
+
+func (s *stage) publish(ctx context.Context) error {
+	err := s.bus.PublishAll(ctx, s.outgoing)
+	clear(s.outgoing)
+	s.outgoing, s.buffer = s.outgoing[:0], s.buffer[:0]
+	return err
 }
 
 // arrival is one raw event as it lies in the log.
@@ -66,7 +76,7 @@ type arrival struct {
 	body   []byte
 }
 
-func (s *stage) read(message *bus.Message) {
+func (s *stage) read(ctx context.Context, message *bus.Message) error {
 	topic, count := bus.Raw, 2
 	if bus.Batch.Holds(message.Subject) {
 		topic, count = bus.Batch, 1
@@ -88,8 +98,14 @@ func (s *stage) read(message *bus.Message) {
 			if raw.line++; len(bytes.TrimSpace(raw.body)) > 0 {
 				s.judge(raw)
 			}
+			if len(s.outgoing) >= mostOutgoing {
+				if err := s.publish(ctx); err != nil {
+					return err
+				}
+			}
 		}
 	}
+	return nil
 }
 
 func (s *stage) judge(raw arrival) {

@@ -85,3 +85,19 @@ func TestTheSubjectAndTheLogDecideWhatABodyCannot(t *testing.T) {
 		t.Errorf("got %v with the ids %v", subjects, ids)
 	}
 }
+
+func TestABatchOfVeryManyLinesIsPublishedInPartsAndInOrder(t *testing.T) {
+	const lines = 20_000
+	batch := bus.Outgoing{Subject: "mcpx.batch.p", Data: []byte(strings.Repeat(`{"server":"s","kind":"ok"}`+"\n", lines))}
+	got, last := classified(t, testrig.Bus(t), batch), ""
+	for _, message := range got {
+		event, err := schema.ParseEvent(message.Data)
+		if err != nil || event.ID <= last {
+			t.Fatalf("%s came after %s: %v", message.Data, last, err)
+		}
+		last = event.ID
+	}
+	if len(got) != lines {
+		t.Fatalf("got %d events of %d", len(got), lines)
+	}
+}
