@@ -44,7 +44,7 @@ func (c *Config) complete() (datadir.Dir, error) {
 	c.URL = bus.RemoteURL(c.URL)
 	dir, err := datadir.Resolve(c.DataDir)
 	if err != nil && (c.URL == "" || c.SpoolDir == "" || c.Proxy == "") {
-		return "", err
+		return "", fmt.Errorf("%w; or set DataDir in the emitter's Config", err)
 	}
 	if c.Proxy == "" {
 		if c.Proxy, err = dir.Machine(); err != nil {

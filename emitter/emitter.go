@@ -140,7 +140,8 @@ func detach(event *schema.Event) {
 
 // Flush waits until the log has acknowledged all that was reported before the
 // call, and all that the spool held. If ctx ends first, the events are not
-// lost: the emitter goes on trying.
+// lost: the emitter goes on trying. Those that it had to drop are not waited
+// for; Stats and Close tell of them.
 func (e *Emitter) Flush(ctx context.Context) error {
 	if e == nil {
 		return nil

@@ -144,3 +144,13 @@ func TestEmitGoesOnByItselfWhenItsServiceEnds(t *testing.T) {
 		t.Errorf("%d of %d events are stored", failuresOf(home, "slow"), written)
 	}
 }
+
+func TestACommandSaysThatItSetTheDatabaseAside(t *testing.T) {
+	t.Parallel()
+	home := testrig.NewHome(t)
+	home.Pipe(`{"server":"s"}`, "emit").Want(0)
+	home.WriteFile(home.Data.Database(), strings.Repeat("no database ", 1000), 0o600)
+	if told := home.Pipe(`{"server":"s"}`, "emit").Want(0).Stderr; !strings.Contains(told, "mcpx.db.corrupt") || failuresOf(home, "s") != 2 {
+		t.Errorf("%d failures are stored, and it said %q", failuresOf(home, "s"), told)
+	}
+}

@@ -24,6 +24,7 @@ func TestAMistakeGetsOneLineWithTheWayOut(t *testing.T) {
 		"NATS port in use":  {[]string{"serve", "--data", other, "--http", "127.0.0.1:0", "--nats", taken}, "in use", "--nats"},
 		"locked folder":     {[]string{"serve", "--nats", "127.0.0.1:0", "--http", "127.0.0.1:0"}, "already runs", "--data"},
 		"unwritable folder": {[]string{"serve", "--data", unwritable}, unwritable, "--data"},
+		"no folder to emit": {[]string{"emit", "--data", unwritable}, unwritable, "--data"},
 		"unknown code":      {[]string{"explain", "MCPX_STDIO_SPAWN_ENOEN"}, "MCPX_STDIO_SPAWN_ENOEN", "MCPX_STDIO_SPAWN_ENOENT"},
 		"unknown server":    {[]string{"fix", "gitlab"}, "gitlab", "mcpx"},
 		"unknown flag":      {[]string{"emit", "--proxi", "a"}, "--proxi", "--help"},

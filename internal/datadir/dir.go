@@ -88,7 +88,9 @@ func (d Dir) Machine() (string, error) {
 	}
 	file := Record[machine]{Path: d.Path("machine.json"), Version: 1}
 	noted, err := file.Load()
-	if err != nil || noted.Name != "" {
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return "", d.unusable(err)
+	} else if err != nil || noted.Name != "" {
 		return noted.Name, err
 	}
 	if err := d.Create(); err != nil {

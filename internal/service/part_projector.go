@@ -30,7 +30,7 @@ func startProjector(ctx context.Context, s *Service) (task, error) {
 		if err != nil {
 			return err
 		}
-		if running, err = projector.Open(ctx, s.Dir.Database(), s.Bus, projector.Options{Log: s.Log}); err != nil {
+		if running, err = projector.Open(ctx, s.Dir.Database(), s.Bus, projector.Options{Log: s.lossLog()}); err != nil {
 			lock.Release()
 			return err
 		}

@@ -14,7 +14,7 @@ func startSpool(ctx context.Context, s *Service) (task, error) {
 	drain := func(ctx context.Context) error {
 		damaged, err := spool.Spool{Dir: s.Dir.Spool()}.Drain(ctx, s.Bus.PublishEncoded)
 		if damaged > 0 {
-			s.Log.Warn("lines of the spool were damaged, and are lost", "count", damaged)
+			s.lossLog().Warn("lines of the spool were damaged, and are lost", "count", damaged)
 		}
 		return err
 	}

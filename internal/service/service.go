@@ -87,6 +87,14 @@ func newService(dir datadir.Dir, config Config, log *slog.Logger) *Service {
 	return s
 }
 
+// lossLog is for trouble with stored data. A command's own pipeline tells of that, and of nothing else.
+func (s *Service) lossLog() *slog.Logger {
+	if s.Embedded {
+		return slog.Default()
+	}
+	return s.Log
+}
+
 func (s *Service) lockFolder(ctx context.Context) error {
 	return awaitLock(ctx, func() error {
 		if s.Dir.Serving() {
