@@ -49,10 +49,10 @@ func user(identity Identity, password string) User {
 		u.Publish.Allow, u.Subscribe.Allow = []string{bus.Echo(identity.Name)}, []string{inbox}
 		for _, proxy := range identity.Proxies {
 			u.Publish.Allow = append(u.Publish.Allow, speaking(proxy)...)
-			u.Publish.Allow = append(u.Publish.Allow, "$JS.API.CONSUMER.CREATE."+bus.EventStream+"."+ConsumerOf(identity.Name)+"."+bus.FixRequest.Under(proxy))
+			u.Publish.Allow = append(u.Publish.Allow, "$JS.API.CONSUMER.CREATE."+bus.EventStream+"."+consumerOf(identity.Name)+"."+bus.FixRequest.Under(proxy))
 			u.Subscribe.Allow = append(u.Subscribe.Allow, bus.FixRequest.Under(proxy))
 		}
-		u.Publish.Allow = append(u.Publish.Allow, using(bus.EventStream, ConsumerOf(identity.Name))...)
+		u.Publish.Allow = append(u.Publish.Allow, using(bus.EventStream, consumerOf(identity.Name))...)
 	default:
 		u.Publish = reading(bus.EventStream, bus.StateStream)
 		u.Publish.Allow = append(u.Publish.Allow, bus.Echo(identity.Name))
@@ -66,8 +66,8 @@ func user(identity Identity, password string) User {
 	return u
 }
 
-// ConsumerOf names the one consumer that a proxy's token may have, on its own fix requests.
-func ConsumerOf(token string) string { return "proxy-" + token }
+// consumerOf names the one consumer that a proxy's token may have, on its own fix requests.
+func consumerOf(token string) string { return "proxy-" + token }
 
 // speaking lists what a proxy publishes under its own name.
 func speaking(proxy string) []string {

@@ -34,8 +34,6 @@ type From struct {
 	After uint64
 	// Since starts at this time of arrival.
 	Since time.Time
-	// OnlyNew starts at the stream's end.
-	OnlyNew bool
 	// StopAt ends Follow once all up to this sequence number is handled. With 0, it goes on.
 	StopAt uint64
 }
@@ -50,8 +48,6 @@ func (f From) config() jetstream.ConsumerConfig {
 		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, f.After+1
 	case !f.Since.IsZero():
 		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &f.Since
-	case f.OnlyNew:
-		config.DeliverPolicy = jetstream.DeliverNewPolicy
 	}
 	return config
 }
@@ -89,9 +85,7 @@ func (b *Bus) Follow(ctx context.Context, from From, handle Handler) error {
 		if streamID != "" && streamID != info.ID {
 			return ErrLogReplaced
 		}
-		if streamID = info.ID; from.OnlyNew {
-			from.OnlyNew, from.After = false, info.LastSeq
-		}
+		streamID = info.ID
 		return b.followOnce(ctx, from, tracked)
 	})
 }

@@ -213,12 +213,10 @@ func (b *Bus) stream(ctx context.Context, name string) (jetstream.Stream, error)
 	return stream, nil
 }
 
-// The service's own durable consumers.
-const (
-	ClassifierConsumer = "mcpx-classifier"
-)
+// ClassifierConsumer is the durable consumer on RawStream that the classifiers share.
+const ClassifierConsumer = "mcpx-classifier"
 
-// StageConsumers lists them by stream, so that other credentials can be kept away from them.
+// StageConsumers lists the service's own durable consumers by stream, so that other credentials can be kept away from them.
 var StageConsumers = map[string][]string{
 	RawStream: {ClassifierConsumer},
 }

@@ -9,9 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
@@ -80,23 +77,13 @@ func (p *Pipeline) Health(ctx context.Context) (view.Health, error) {
 		for _, node := range info.Away {
 			away[node] = true
 		}
-		if name == bus.EventStream && health.DatabaseBytes > 0 { // a classifier's folder has none
+		switch {
+		case name == bus.RawStream:
+			problems = append(problems, p.measureClassifier(ctx, info, health.Lag))
+		case name == bus.EventStream && health.DatabaseBytes > 0: // a classifier's folder has none
 			health.Lag[StageProjector] = min(info.Messages, info.LastSeq-min(position, info.LastSeq))
-		}
-		if name == bus.StateStream {
+		case name == bus.StateStream:
 			problems = append(problems, p.measureWebhooks(ctx, info, health.Lag))
-		}
-		for _, consumer := range bus.StageConsumers[name] {
-			progress, err := p.Bus.Progress(ctx, name, consumer)
-			if err == nil {
-				health.Lag[strings.TrimPrefix(consumer, "mcpx-")] = progress.Lag
-				if consumer == bus.ClassifierConsumer && progress.Unattended {
-					problems = append(problems, errors.New("events wait, and no classifier takes them; start one with 'mcpx serve --stages classifier'"))
-				}
-			} else if consumer == bus.ClassifierConsumer && errors.Is(err, jetstream.ErrConsumerNotFound) {
-				health.Lag[StageClassifier] = info.Messages
-				problems = append(problems, errors.New("no classifier has ever run on this log; start one with 'mcpx serve --stages classifier'"))
-			}
 		}
 	}
 	for _, node := range slices.Sorted(maps.Keys(away)) {

@@ -2,7 +2,10 @@ package service
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/mcpx-diag/mcpx/classifier"
 	"github.com/mcpx-diag/mcpx/internal/bus"
@@ -34,4 +37,21 @@ func startClassifier(ctx context.Context, s *Service) (task, error) {
 		}
 	}
 	return func(ctx context.Context) error { return rules.Consume(ctx, s.Bus) }, nil
+}
+
+// measureClassifier gives the classifier its lag, and fails if none takes the events.
+func (p *Pipeline) measureClassifier(ctx context.Context, raw bus.StreamInfo, lags map[string]uint64) error {
+	const wayOut = "start one with 'mcpx serve --stages classifier'"
+	progress, err := p.Bus.Progress(ctx, bus.RawStream, bus.ClassifierConsumer)
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		lags[StageClassifier] = raw.Messages
+		return errors.New("no classifier has ever run on this log; " + wayOut)
+	}
+	if err == nil {
+		lags[StageClassifier] = progress.Lag
+	}
+	if progress.Unattended {
+		return errors.New("events wait, and no classifier takes them; " + wayOut)
+	}
+	return nil
 }
