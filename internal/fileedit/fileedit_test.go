@@ -131,6 +131,7 @@ func TestDiffMasksValuesByWhereTheyStand(t *testing.T) {
 		"commented out":  "{\"env\": {\n// \"OLD\": \"hush\"\n}, \"command\": \"shown\"}",
 		"flag's value":   "{\"args\": [\"--api-key\",\n\"hush\", \"shown\"]}",
 		"docker's -e":    `{"args": ["-e", "DB=hush", "shown"]}`,
+		"in a command":   `{"command": "env A=hush B='a hush' C=\"hush hush\" shown"}`,
 		"TOML table":     "[mcp_servers.a.env]\nA = \"hush\"\nB = '''\nhush'''\n[mcp_servers.b]\ncommand = \"shown\"\n",
 		"TOML inline":    "http_headers = { X = \"hush\" }\nargs = [\"shown\"]\n",
 		"TOML dotted":    "env.A = \"hush\"\ncommand = \"shown\"\n",

@@ -18,11 +18,13 @@ var (
 	secretTable = regexp.MustCompile(`(?i)(^|\.)(env|environment|headers|http_headers|oauth|auth)(\.|$)`)
 	secretName  = regexp.MustCompile(`(?i)^[\w.-]*(token|secret|password|passwd|key|credentials?)$`)
 	// secretFlag is an option whose value is the next argument.
-	secretFlag  = regexp.MustCompile(`(?i)^(-H|--header|--[\w-]*(token|secret|password|passwd|key|credentials?|auth))$`)
-	envFlag     = regexp.MustCompile(`^(-e|--env)$`)
-	assignment  = regexp.MustCompile(`^(.\w+=).+(.)$`)
-	tomlHeader  = regexp.MustCompile(`^\[+([^\[\]\n,]+)\]+[ \t]*(#|\r?\n|$)`)
-	commentPair = regexp.MustCompile(`[:=]\s*["'].*`)
+	secretFlag = regexp.MustCompile(`(?i)^(-H|--header|--[\w-]*(token|secret|password|passwd|key|credentials?|auth))$`)
+	envFlag    = regexp.MustCompile(`^(-e|--env)$`)
+	assignment = regexp.MustCompile(`^(.\w+=).+(.)$`)
+	// leadingVariable is a NAME=value at the start of a command line, with what comes before it.
+	leadingVariable = regexp.MustCompile(`^(["'“]\s*(?:env\s+)?(?:\w+=<set>\s+)*\w+=)(?:\\"[^"]*\\"|'[^']*'|[^\s"'<]+)`)
+	tomlHeader      = regexp.MustCompile(`^\[+([^\[\]\n,]+)\]+[ \t]*(#|\r?\n|$)`)
+	commentPair     = regexp.MustCompile(`[:=]\s*["'].*`)
 )
 
 // maskedLines has as many lines as text, with the values masked that are secret by their place.
@@ -106,7 +108,7 @@ func (m *masker) secret() bool {
 
 func (m *masker) value(token string) string {
 	secret := m.secret() || secretName.MatchString(m.key) || secretFlag.MatchString(m.previous)
-	passesVariable := envFlag.MatchString(m.previous)
+	passesVariable, isCommand := envFlag.MatchString(m.previous), m.key == "command"
 	m.key, m.previous, m.inValue = "", unquoted(token), false
 	switch {
 	case secret && (m.previous == "" || token == "null"):
@@ -115,6 +117,9 @@ func (m *masker) value(token string) string {
 		return `"<set>"` + strings.Repeat("\n", strings.Count(token, "\n"))
 	case passesVariable:
 		return assignment.ReplaceAllString(token, "$1<set>$2")
+	}
+	for isCommand && leadingVariable.MatchString(token) { // they are the command's env
+		token = leadingVariable.ReplaceAllString(token, "$1<set>")
 	}
 	return token
 }
