@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -63,7 +64,7 @@ func (t *tools) recentFailures(ctx context.Context, _ *mcp.CallToolRequest, in f
 		return nil, list, err
 	}
 	filter := withLimit(view.Filter{Proxy: in.Proxy, Server: in.Server, Code: code, Since: since}, cmp.Or(int(in.Limit), defaultFailures))
-	events, err := read(ctx, t, view.Reader.Events, filter)
+	events, err := read(ctx, t, eventsOfKnownServer, filter)
 	events, list.More = cut(events, filter)
 	for _, e := range events {
 		failure := newSummary(e.Proxy, e.Server, e.Code, e.Time)
@@ -72,6 +73,16 @@ func (t *tools) recentFailures(ctx context.Context, _ *mcp.CallToolRequest, in f
 		list.Failures = append(list.Failures, failure)
 	}
 	return nil, list, err
+}
+
+// eventsOfKnownServer keeps a mistyped name from passing for a server that has never failed.
+func eventsOfKnownServer(r view.Reader, ctx context.Context, f view.Filter) ([]view.Event, error) { //nolint:revive // the shape of a Reader's method
+	if f.Server != "" {
+		if servers, err := view.Namesakes(ctx, r, f.Proxy, f.Server); err == nil && len(servers) == 0 {
+			return nil, fmt.Errorf("no server named %q is on record; list_connections has the names", f.Server)
+		}
+	}
+	return r.Events(ctx, f)
 }
 
 type explainInput struct {

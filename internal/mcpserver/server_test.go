@@ -86,6 +86,7 @@ func TestFromAFaultToItsRepair(t *testing.T) {
 			}
 			cautious.want("diagnose", args{"server": "notes"}, `"status":"failing"`, string(schema.STDIOSpawnEACCES), "stdio_make_executable")
 			cautious.want("recent_failures", args{"code": "stdio_*"}, string(schema.STDIOSpawnEACCES))
+			cautious.wantRefusal("recent_failures", args{"server": "note"}, "list_connections")
 			cautious.want("explain_code", args{"code": schema.STDIOSpawnEACCES}, "user_message")
 			var preview struct{ Plan string }
 			testrig.Must(t, json.Unmarshal([]byte(cautious.want("fix", args{"server": "notes"}, `"outcome":"success"`)), &preview))
