@@ -169,6 +169,7 @@ func (o *options) open(req *request) (closeReader func(), err error) {
 	if req.dir, err = o.Dir(); err != nil {
 		return nil, err
 	}
+	req.dataFlag = wordIf(o.Data != "", " --data "+quote(o.Data))
 	store, err := projector.OpenStore(req.dir.Database())
 	req.reader = store
 	return func() { _ = store.Close() }, err

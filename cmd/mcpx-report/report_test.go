@@ -99,7 +99,7 @@ func TestTablesSayWhatHappened(t *testing.T) {
 		"incidents --groups":       `github \(edge one\), notes \(edge one\)`,
 		"fixes":                    `(?s)fix-1 .* ann +stdio_make_executable +execute +success +yes +set the run bit.*stdio_make_executable +1 +1 +100%`,
 		"rejected":                 `not a JSON object +hello`,
-		"show github":              `(?s)the deciding line.*Muted +until it recovers.*mcpx fix github --proxy 'edge one' --key stdio_absolute_command.*failure ×2`,
+		"show github":              `(?s)the deciding line.*Muted +until it recovers.*mcpx fix github --proxy 'edge one' --key stdio_absolute_command --data .*failure ×2`,
 		"show files":               `(?s)healthy.*Timeline.*fix +stdio_make_executable +success, asked by ann`,
 	} {
 		if got, _ := f.report(strings.Fields(args)...); !regexp.MustCompile(pattern).MatchString(got) {

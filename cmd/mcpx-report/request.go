@@ -23,7 +23,9 @@ type request struct {
 	ctx    context.Context
 	reader view.Reader
 	// dir is empty for a remote service.
-	dir        datadir.Dir
+	dir datadir.Dir
+	// dataFlag is the --data, if any, that a suggested command must repeat.
+	dataFlag   string
 	filter     view.Filter
 	limitGiven bool
 	args       []string

@@ -35,7 +35,7 @@ func printServers(r *request) error {
 	if worst := servers[0]; worst.Code != "" && r.onTerminal {
 		r.note("")
 		r.note("%s.", countByStatus(servers))
-		r.note("For the evidence and what to do: mcpx-report show %s", quote(worst.Server))
+		r.note("For the evidence and what to do: mcpx-report show %s%s", quote(worst.Server), r.dataFlag)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func printShow(r *request) error {
 			p.WriteString("\n")
 		}
 		r.writeState(p, d)
-		writeSteps(p, d.Server)
+		r.writeSteps(p, d.Server)
 		r.writeTimeline(p, d)
 	}
 	return p.flush()
@@ -118,7 +118,7 @@ func (r *request) writeState(p *page, d detail) {
 	}
 }
 
-func writeSteps(p *page, s view.Server) {
+func (r *request) writeSteps(p *page, s view.Server) {
 	if len(s.FixSteps) == 0 {
 		return
 	}
@@ -127,7 +127,7 @@ func writeSteps(p *page, s view.Server) {
 		p.paragraph(fmt.Sprintf("  %d. ", i+1), step.Label)
 		action := step.Command + step.URL
 		if step.FixerKey != "" {
-			action = fmt.Sprintf("mcpx fix %s --proxy %s --key %s", quote(s.Server), quote(s.Proxy), quote(step.FixerKey))
+			action = fmt.Sprintf("mcpx fix %s --proxy %s --key %s%s", quote(s.Server), quote(s.Proxy), quote(step.FixerKey), r.dataFlag)
 		}
 		if action != "" { // unwrapped, so that it can be pasted
 			p.WriteString("       " + render.Line(action) + "\n")

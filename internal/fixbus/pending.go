@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcpx-diag/mcpx/internal/bus"
+	"github.com/mcpx-diag/mcpx/schema"
 )
 
 const mindEvery = 250 * time.Millisecond
@@ -87,6 +89,8 @@ func unclaimedReason(asked bus.FixAsked) string {
 	switch {
 	case asked.UndoOf != "":
 		what = "the record of that fix"
+	case asked.FixerKey != "" && !isBuiltIn(asked.FixerKey):
+		return fmt.Sprintf("mcpx has no fixer %q, and no host of %s claimed the request within %s", asked.FixerKey, asked.Proxy, ClaimWindow)
 	case asked.FixerKey != "":
 		what = fmt.Sprintf("the fixer %q", asked.FixerKey)
 	case asked.Code == "":
@@ -94,4 +98,10 @@ func unclaimedReason(asked bus.FixAsked) string {
 	}
 	return fmt.Sprintf("no host with %s claimed the request within %s; a fixer runs beside its proxy, so start %s or 'mcpx serve' on its machine, and ask again",
 		what, ClaimWindow, asked.Proxy)
+}
+
+func isBuiltIn(key string) bool {
+	return slices.ContainsFunc(schema.All(), func(entry schema.CatalogEntry) bool {
+		return slices.ContainsFunc(entry.FixSteps, func(step schema.FixStep) bool { return step.FixerKey == key })
+	})
 }

@@ -45,6 +45,9 @@ func (r *Repairer) FixAll(ctx context.Context, filter view.Filter, key, mode str
 func (r *Repairer) fixInBulk(ctx context.Context, row view.Server, key, mode string) (bus.FixEnded, error) {
 	asked := bus.FixAsked{ID: bus.NewID(), Proxy: row.Proxy, Server: row.Server, Asker: remedy.AskerBulk, FixerKey: key, Code: row.Code, Mode: mode}
 	automatic := remedy.Automatic(row.Code)
+	if len(fixer.KeysFor(row.Code)) == 0 {
+		return r.answer(ctx, byHand(asked, row, "no fixer can repair "+string(row.Code)))
+	}
 	if len(automatic) == 0 || key != "" && !slices.Contains(automatic, key) {
 		return r.answer(ctx, byHand(asked, row, "no fixer repairs "+string(row.Code)+" in bulk"))
 	}
