@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -41,7 +43,9 @@ config file (nats_url = "…"). A flag beats a variable, which beats the file.`,
 			}
 			limitMemory()
 			running, err := service.Start(cmd.Context(), dir, config, serviceLog(cmd.ErrOrStderr()))
-			if err != nil {
+			if errors.Is(err, context.Canceled) { // an interrupt is how a service ends, also one that is starting
+				return nil
+			} else if err != nil {
 				return settings.Explain(flags, err)
 			}
 			defer running.Close()

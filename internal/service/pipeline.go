@@ -47,7 +47,9 @@ func Open(ctx context.Context, dir datadir.Dir) (pipeline *Pipeline, err error) 
 		endpoint, err := dir.Endpoint()
 		switch {
 		case err == nil && (!endpoint.Outside || dir.Held(projectorLock)):
-			pipeline, err = attach(ctx, dir, endpoint)
+			if pipeline, err = attach(ctx, dir, endpoint); err != nil && hasEnded(ctx, dir, endpoint) {
+				err = datadir.ErrLocked
+			}
 		case err == nil || errors.Is(err, datadir.ErrNoService):
 			pipeline, err = embed(ctx, dir)
 		}
@@ -56,12 +58,22 @@ func Open(ctx context.Context, dir datadir.Dir) (pipeline *Pipeline, err error) 
 	return pipeline, err
 }
 
+// hasEnded waits a moment for it: a killed service closes its connections before it loses its lock.
+func hasEnded(ctx context.Context, dir datadir.Dir, service datadir.Endpoint) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	for bus.Pause(ctx, lockPoll) == nil {
+		if now, _ := dir.Endpoint(); now.PID != service.PID {
+			return true
+		}
+	}
+	return false
+}
+
 func attach(ctx context.Context, dir datadir.Dir, endpoint datadir.Endpoint) (_ *Pipeline, err error) {
 	p := &Pipeline{Dir: dir, Stages: endpoint.Stages, Healing: endpoint.Healing}
 	defer p.closeOn(&err)
-	if p.Bus, err = bus.DialLocal(ctx, dir); errors.Is(err, datadir.ErrNoService) {
-		return nil, datadir.ErrLocked // it is stopping
-	} else if err != nil {
+	if p.Bus, err = bus.DialLocal(ctx, dir); err != nil {
 		return nil, err
 	}
 	p.onClose(p.Bus.Close)
@@ -142,8 +154,12 @@ func (p *Pipeline) Close() {
 	})
 }
 
-// stallLimit is how long Settle waits for a stage that gets nowhere.
-const stallLimit = 30 * time.Second
+const (
+	// stallLimit is how long Settle waits for a stage that gets nowhere.
+	stallLimit = 30 * time.Second
+	// restartLimit is how long it waits for a service that has ended to come back.
+	restartLimit = 5 * time.Second
+)
 
 // Settle returns once all that the log holds now is classified and projected.
 func (p *Pipeline) Settle(ctx context.Context) error {
@@ -159,20 +175,28 @@ func (p *Pipeline) Settle(ctx context.Context) error {
 }
 
 func (p *Pipeline) catchUp(ctx context.Context, stage, stream string, position func() (uint64, error)) error {
-	goal, err := p.Bus.Info(ctx, stream)
-	if err != nil || goal.Messages == 0 {
-		return err
-	}
+	var goal *bus.StreamInfo
 	var best uint64
 	for moved, pause := time.Now(), time.Millisecond; ; pause = min(pause*3/2, 20*time.Millisecond) {
+		if goal == nil {
+			switch info, err := p.Bus.Info(ctx, stream); {
+			case err == nil:
+				goal = &info
+			case p.Bus.Conn().IsConnected() && !bus.Transient(err):
+				return err
+			}
+		}
 		reached, err := position()
-		if err == nil && reached >= goal.LastSeq {
+		if goal != nil && (goal.Messages == 0 || err == nil && reached >= goal.LastSeq) {
 			return nil
 		}
 		if reached > best {
 			best, moved = reached, time.Now()
 		}
-		if time.Since(moved) > stallLimit {
+		switch still := time.Since(moved); {
+		case still > restartLimit && !p.Embedded && !p.Bus.Conn().IsConnected() && !p.Dir.Serving():
+			return errors.New("the events are stored, but the service has ended; the next command or 'mcpx serve' takes them in")
+		case still > stallLimit:
 			stalled := fmt.Errorf("the events are stored, but the %s has not moved for %s; see 'mcpx status'", stage, stallLimit)
 			return errors.Join(append(p.failingParts(), err, stalled)...)
 		}
