@@ -29,19 +29,20 @@ func (all *classes) compress(c *class, e *schema.Event) []byte {
 // expand is the reverse of compress. The caller adds id, time and names.
 func (all *classes) expand(id classID, body []byte) schema.Event {
 	c := all.get(id)
-	e := schema.Event{Kind: schema.KindFailure, Code: c.Code}
+	e := &all.expanded
+	*e = schema.Event{Kind: schema.KindFailure, Code: c.Code}
 	if !c.id.isFailure() {
 		e.Kind = kinds[c.id]
 	}
 	size, err := s2.DecodedLen(body)
 	if err == nil && size <= 2*schema.MaxEventBytes {
 		if all.plain, err = s2.Decode(all.plain, body); err == nil {
-			all.session.fail(unpack(all.plain, func(p *packer) { c.packBody(&e, p) }))
-			return e
+			all.session.fail(unpack(all.plain, func(p *packer) { c.packBody(e, p) }))
+			return *e
 		}
 	}
 	all.session.fail(errDamaged)
-	return e
+	return *e
 }
 
 func (c *class) packPhrases(p *packer) {

@@ -49,11 +49,12 @@ func (c *class) explains() bool { return !c.symptom && !c.Survived }
 
 // classes is the table of them, as one session sees it.
 type classes struct {
-	session *session
-	byID    []*class
-	byKey   map[classKey]*class
-	plain   []byte // room to work in
-	packed  []byte
+	session  *session
+	byID     []*class
+	byKey    map[classKey]*class
+	plain    []byte // room to work in
+	packed   []byte
+	expanded schema.Event
 }
 
 func loadClasses(s *session) *classes {
