@@ -25,7 +25,7 @@ var ErrChanged = errors.New("the file has changed since it was read")
 // ModeBits are the parts of a file's mode that chmod sets.
 const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
-// Writable says why Replace could not write path. It changes nothing.
+// Writable says why replace could not write path. It changes nothing.
 func Writable(path string) error {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -44,9 +44,9 @@ func Writable(path string) error {
 	return nil
 }
 
-// Replace writes after to path if it still holds before, and else returns
+// replace writes after to path if it still holds before, and else returns
 // ErrChanged. A symlink stays, and its target is replaced.
-func Replace(path string, before, after []byte) error {
+func replace(path string, before, after []byte) error {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return err
@@ -104,5 +104,5 @@ func Update(ctx context.Context, dir datadir.Dir, path string, edit func(content
 	if err != nil || bytes.Equal(before, after) {
 		return err
 	}
-	return Replace(path, before, after)
+	return replace(path, before, after)
 }

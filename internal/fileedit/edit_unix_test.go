@@ -17,7 +17,7 @@ func TestReplaceKeepsModeOwnerAndSymlink(t *testing.T) {
 		owner = 4321
 	}
 	err := errors.Join(os.Symlink(target, link), os.Chown(target, owner, -1), os.Chmod(target, 0o664))
-	if err = errors.Join(err, Replace(link, []byte("old"), []byte("new"))); err != nil {
+	if err = errors.Join(err, replace(link, []byte("old"), []byte("new"))); err != nil {
 		t.Fatal(err)
 	}
 	content, _ := os.ReadFile(target)

@@ -27,7 +27,7 @@ func write(t *testing.T, content string) string {
 
 func TestReplaceRefusesAChangedFile(t *testing.T) {
 	path := write(t, "theirs")
-	if err := Replace(path, []byte("previewed"), []byte("ours")); !errors.Is(err, ErrChanged) {
+	if err := replace(path, []byte("previewed"), []byte("ours")); !errors.Is(err, ErrChanged) {
 		t.Errorf("err = %v", err)
 	}
 	content, _ := os.ReadFile(path)

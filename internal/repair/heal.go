@@ -21,13 +21,13 @@ import (
 
 // How healing a server can end.
 const (
-	Repaired        = "repaired"
-	NothingToRepair = "nothing to repair"
-	AlreadyHealing  = "already healing"
-	NoStatusYet     = "no status yet"
-	NoProcess       = "no process"
-	NeedsYou        = "needs you"
-	GaveUp          = "gave up"
+	repaired        = "repaired"
+	nothingToRepair = "nothing to repair"
+	alreadyHealing  = "already healing"
+	noStatusYet     = "no status yet"
+	noProcess       = "no process"
+	needsYou        = "needs you"
+	gaveUp          = "gave up"
 )
 
 // maxFaults is how many faults, one behind the other, healing follows.
@@ -70,7 +70,7 @@ func (r *Repairer) heal(ctx context.Context, name view.Name) (doctor.Repair, err
 	for range maxFaults {
 		rows, err := r.pipeline.Store.Servers(ctx, view.Filter{Proxy: name.Proxy, Server: name.Server})
 		if err != nil || len(rows) == 0 {
-			return h.end(NoStatusYet, ""), err
+			return h.end(noStatusYet, ""), err
 		}
 		row := rows[0]
 		if outcome, text := r.withoutFixing(row, h); outcome != "" {
@@ -83,41 +83,41 @@ func (r *Repairer) heal(ctx context.Context, name view.Name) (doctor.Repair, err
 		}
 		switch {
 		case err != nil:
-			return h.end(GaveUp, err.Error()), err
+			return h.end(gaveUp, err.Error()), err
 		case fixbus.RetryAfter(ended) > 0:
-			return h.end(AlreadyHealing, ""), nil
+			return h.end(alreadyHealing, ""), nil
 		case ended.Outcome == fixer.OutcomeSuccess || ended.Code != row.Code:
 			// On to whatever the probe found.
 		case ended.Outcome == fixer.OutcomeBlocked:
-			return h.end(NeedsYou, ended.FailureMsg), nil
+			return h.end(needsYou, ended.FailureMsg), nil
 		default:
-			return h.end(GaveUp, ended.FailureMsg), nil
+			return h.end(gaveUp, ended.FailureMsg), nil
 		}
 	}
-	return h.end(GaveUp, "one fault keeps following another"), nil
+	return h.end(gaveUp, "one fault keeps following another"), nil
 }
 
 // withoutFixing gives the outcome for a server on which no fix is to be tried.
 func (r *Repairer) withoutFixing(row view.Server, h *healing) (outcome, text string) {
 	switch {
 	case row.Status == schema.StatusUnknown:
-		return NoStatusYet, "it was not started, so nothing is known"
+		return noStatusYet, "it was not started, so nothing is known"
 	case !broken(row) && len(h.changed) > 0:
-		return Repaired, h.next
+		return repaired, h.next
 	case !broken(row) && h.Outdated:
-		return NothingToRepair, "it works now"
+		return nothingToRepair, "it works now"
 	case !broken(row):
-		return NothingToRepair, ""
+		return nothingToRepair, ""
 	case r.Engine.Busy(row.Proxy, row.Server) || r.pipeline.Healing && row.Healing != nil && row.Healing.Phase == healer.Repairing:
-		return AlreadyHealing, ""
+		return alreadyHealing, ""
 	case len(undoable(row.Code)) > 0:
 		return "", ""
 	case slices.Equal(fixer.KeysFor(row.Code), []string{sessionfix.Restart}) && row.Code.Domain() == "STDIO":
-		return NoProcess, "the server ends as soon as it starts, so there is none to restart. " + remedy.ManualStep(row.Code, row.FixSteps)
+		return noProcess, "the server ends as soon as it starts, so there is none to restart. " + remedy.ManualStep(row.Code, row.FixSteps)
 	case slices.ContainsFunc(fixer.KeysFor(row.Code), remedy.OnlyOnRequest):
-		return NeedsYou, "its fix takes an explicit request; preview it with: mcpx fix " + remedy.Quote(row.Server) + " --proxy " + remedy.Quote(row.Proxy)
+		return needsYou, "its fix takes an explicit request; preview it with: mcpx fix " + remedy.Quote(row.Server) + " --proxy " + remedy.Quote(row.Proxy)
 	}
-	return NeedsYou, remedy.ManualStep(row.Code, row.FixSteps)
+	return needsYou, remedy.ManualStep(row.Code, row.FixSteps)
 }
 
 func broken(row view.Server) bool {
