@@ -147,7 +147,8 @@ func TestReliabilityAndFlapping(t *testing.T) {
 	const quarter = 900
 	r.project(ok("git", 0), failure("git", quarter, missing), ok("git", 2*quarter), seen("git", 4*quarter, schema.KindRemoved))
 	git := must(r.store.Reliability(t.Context(), Filter{Since: at(-4 * quarter)}))[0]
-	want(t, "0.75 1 900 -1 1 -1", math.Round(git.Availability*1e6)/1e6, git.Incidents, git.MeanRecoverySeconds, git.Strip[0], slices.Max(git.Strip), git.Strip[stripParts-1])
+	// A part of the strip is up to 525 s long, by the time of day, so the incident may fill none wholly.
+	want(t, "0.75 1 900 -1 true -1", math.Round(git.Availability*1e6)/1e6, git.Incidents, git.MeanRecoverySeconds, git.Strip[0], slices.Max(git.Strip) > 0.8, git.Strip[stripParts-1])
 
 	now := int(time.Since(epoch).Seconds())
 	for i := range flapCount {
