@@ -15,7 +15,7 @@ import (
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
-// furtherTimeout bounds all that is tried after a remote server has failed.
+// furtherTimeout bounds all that is tried over HTTP after a server has failed.
 const furtherTimeout = 3 * time.Second
 
 // lookFurther asks what a client would not, to tell the fault from its look-alikes.

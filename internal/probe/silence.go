@@ -54,7 +54,7 @@ func holdsReply(output string) bool {
 // servesHTTP shakes hands on the ports that the server's own processes have
 // opened. A port alone proves nothing: it may be for metrics.
 func (c *stdioConn) servesHTTP(ctx context.Context) *Endpoint {
-	ctx, cancel := context.WithTimeout(ctx, settle)
+	ctx, cancel := context.WithTimeout(ctx, furtherTimeout)
 	defer cancel()
 	for _, host := range listeners(ctx, c.tree.Pids()) {
 		own := &url.URL{Scheme: "http", Host: host}
