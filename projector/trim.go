@@ -21,6 +21,9 @@ type Retention struct {
 	// MaxBytes covers the messages of MCPX_EVENTS, before compression, and the
 	// part of the database that is in use.
 	MaxBytes int64
+	// Through, unless it is 0, is the last message of MCPX_EVENTS that may be
+	// taken. A message that is sent again after it was trimmed counts twice.
+	Through uint64
 }
 
 // Trimming goes a little further than it must, so that it is seldom due.
@@ -56,7 +59,7 @@ func Trim(ctx context.Context, b *bus.Bus, store *Store, limits Retention) error
 		}
 	}
 	use.planFor(limits.MaxBytes)
-	if err := t.logCheckpoints(ctx, use, expired); err != nil {
+	if err := t.logCheckpoints(ctx, use, expired, cmp.Or(int64(limits.Through), use.position)); err != nil {
 		return err
 	}
 	if _, err := t.awaitCheckpoints(ctx); err != nil {
@@ -154,7 +157,7 @@ func (t trimming) expiredThrough(ctx context.Context, use usage, maxAge time.Dur
 // checkpointsAtOnce bounds the memory, and the time that one reading stays open.
 const checkpointsAtOnce = 128
 
-func (t trimming) logCheckpoints(ctx context.Context, use usage, expired int64) error {
+func (t trimming) logCheckpoints(ctx context.Context, use usage, expired, atMost int64) error {
 	due := slices.DeleteFunc(use.shares, func(s share) bool { return s.keep == s.bytes && s.oldest > expired })
 	for part := range slices.Chunk(due, checkpointsAtOnce) {
 		var repeats []int64
@@ -164,7 +167,7 @@ func (t trimming) logCheckpoints(ctx context.Context, use usage, expired int64) 
 			}
 			for _, s := range part {
 				id := r.number("SELECT id FROM servers WHERE name = ? AND proxy = ?", s.name.Server, s.name.Proxy)
-				through := max(expired, r.cutAt(id, s.bytes-s.keep))
+				through := min(max(expired, r.cutAt(id, s.bytes-s.keep)), atMost)
 				if id == 0 || through <= r.number("SELECT through FROM checkpoints WHERE server = ?", id) {
 					continue
 				}

@@ -115,8 +115,18 @@ func TestARepeatDoesNotOutliveItsOriginal(t *testing.T) {
 	use := must(read(t.Context(), r.store, (*reading).usage))
 	use.shares[0].keep-- // takes just the first message
 	trim := trimming{bus: r.bus, store: r.store, logID: use.logID}
-	testrig.Must(t, trim.logCheckpoints(t.Context(), use, 0))
+	testrig.Must(t, trim.logCheckpoints(t.Context(), use, 0, use.position))
 	r.trim(Retention{}) // finishes what the interrupted one began
 	want(t, "[mcpx.checkpoint.edge.git mcpx.seen.edge.git]", r.subjectsInLog())
+	r.wantSameAsRebuild()
+}
+
+func TestWhatMayStillBeRepeatedIsNotTrimmed(t *testing.T) {
+	r := newRig(t)
+	recent := failure("git", 3, missing)
+	r.project(failure("git", 1, missing), ok("git", 2), recent, ok("git", 4))
+	r.trim(Retention{MaxAge: everything.MaxAge, Through: 2})
+	r.project(recent)
+	want(t, "2 2", r.countEvents("git"), r.server("git").Failures)
 	r.wantSameAsRebuild()
 }

@@ -36,8 +36,12 @@ func startRetention(_ context.Context, s *Service) (task, error) {
 
 func (s *Service) trim(ctx context.Context) error {
 	age, size := s.Config.RetentionAge, s.Config.RetentionSize
-	history := projector.Retention{MaxAge: age, MaxBytes: size - size/rawShare - size/stateShare}
-	err := errors.Join(s.trimRaw(ctx), projector.Trim(ctx, s.Bus, s.Store, history))
+	final, err := s.finalThrough(ctx)
+	if err != nil {
+		return err
+	}
+	history := projector.Retention{MaxAge: age, MaxBytes: size - size/rawShare - size/stateShare, Through: final}
+	err = errors.Join(s.trimRaw(ctx), projector.Trim(ctx, s.Bus, s.Store, history))
 	through, stateErr := s.beyondLimits(ctx, bus.StateStream, age, size/stateShare)
 	err = errors.Join(err, stateErr, s.Bus.Purge(ctx, bus.StateStream, "", through))
 	if age > 0 {
@@ -45,6 +49,25 @@ func (s *Service) trim(ctx context.Context) error {
 		err = errors.Join(err, claimErr, s.Bus.Purge(ctx, bus.ControlStream, bus.FixClaim.Under(), through))
 	}
 	return err
+}
+
+// finalThrough returns a place in MCPX_EVENTS up to which no crash makes the
+// classifier repeat itself, and the projector has met the repeats of the last one.
+func (s *Service) finalThrough(ctx context.Context) (uint64, error) {
+	const (
+		// backlogPatience is how long a backlog may hold up trimming.
+		backlogPatience = 5 * time.Second
+		// acksSaved outlasts the 100 ms for which NATS keeps acknowledgements in memory only.
+		acksSaved = 250 * time.Millisecond
+	)
+	events, err := s.Bus.Info(ctx, bus.EventStream)
+	if err != nil {
+		return 0, err
+	}
+	settling, cancel := context.WithTimeout(ctx, backlogPatience)
+	defer cancel()
+	_ = s.Settle(settling) // the limits hold also while a stage is behind or away
+	return events.LastSeq, bus.Pause(ctx, acksSaved)
 }
 
 // trimRaw takes only what is classified, whatever the limits say.
