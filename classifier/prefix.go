@@ -70,7 +70,7 @@ func cutClientPrefix(line string) (level, rest string) {
 		return second, afterSecond
 	case isClientLevel(first) && (strings.HasPrefix(afterFirst, "user-") || strings.HasPrefix(afterFirst, "project-")):
 		if _, said, found := strings.Cut(afterFirst, ": "); found { // Cursor's name for the server
-			return first, said
+			return strings.TrimPrefix(first, "[error] "), said // its level for all stderr
 		}
 	}
 	return "", line
