@@ -32,6 +32,8 @@ type ruleSet struct {
 	relay, warning, trouble, gaveUp phrase.Pattern
 	// quoting marks a line in which a client quotes output that it could not read.
 	quoting phrase.Pattern
+	// surmise starts the part of a line in which a program guesses at causes.
+	surmise phrase.Pattern
 }
 
 //go:embed rules/*.rules

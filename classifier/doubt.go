@@ -27,7 +27,7 @@ func (t *trial) doubts(f finding) bool {
 		return t.leavesUnexplained(f) || f.weight > asideWeight && t.hasRival(f)
 	case f.aside:
 		// A warning that is all there is says what it says; among other lines it is a guess.
-		return t.event.Stderr != "" || t.messageLines > 1
+		return t.event.Stderr != "" || t.messageLines > 1 || t.isSurmised(f.Match)
 	}
 	return !f.Fact && f.weight < explainingWeight && t.hasRival(f)
 }

@@ -81,6 +81,7 @@ func compile(sources []source) (*ruleSet, error) {
 	set := p.set
 	for name, pattern := range map[string]*phrase.Pattern{
 		"@relay": &set.relay, "@warning": &set.warning, "@trouble": &set.trouble, "@gaveup": &set.gaveUp, "@quoting": &set.quoting,
+		"@surmise": &set.surmise,
 	} {
 		var err error
 		*pattern, err = set.index.Compile(name)

@@ -17,7 +17,7 @@ const (
 	// asideWeight is the most that a match counts for in a warning or a stack
 	// frame: more than a symptom, and less than a fatal line that names a cause.
 	asideWeight = 25
-	// asideGuessWeight is the same for a rule of low confidence: less than any symptom.
+	// asideGuessWeight is the same for a rule of low confidence, or a surmise: less than any symptom.
 	asideGuessWeight = 6
 	// lastResortWeight marks a rule that counts only where the verdict would be "unclassified".
 	lastResortWeight = 0
@@ -39,6 +39,8 @@ type trial struct {
 	excuses            excuses
 	// warningAt is where the line before levelLine says that it is a warning, or -1.
 	levelLine, warningAt int
+	// surmiseAt is where the line before surmiseLine starts to guess, or -1.
+	surmiseLine, surmiseAt int
 }
 
 // A finding is a match that holds, with what it counts for.
@@ -46,7 +48,7 @@ type finding struct {
 	*phrase.Match
 	rule   *rule
 	weight int
-	// aside is true if it stands in a warning or a stack frame.
+	// aside is true if it stands in a warning, a stack frame or a surmise.
 	aside bool
 }
 
@@ -211,8 +213,12 @@ func (t *trial) weigh(m *phrase.Match) finding {
 	r := t.set.rules[m.Tag]
 	f := finding{Match: m, rule: r, weight: r.weight}
 	// A team's rule means the very line that it names, whatever its level.
-	f.aside = !m.Fact && r.weight < defaultWeight && (t.isFrame(m.Line) || t.isWarning(m))
-	if f.aside && r.low {
+	if m.Fact || r.weight >= defaultWeight {
+		return f
+	}
+	surmised := t.isSurmised(m)
+	f.aside = surmised || t.isFrame(m.Line) || t.isWarning(m)
+	if f.aside && r.low || surmised {
 		f.weight = min(f.weight, asideGuessWeight)
 	} else if f.aside {
 		f.weight = min(f.weight, asideWeight)
@@ -271,6 +277,15 @@ func (t *trial) isFrame(line int) bool {
 		return true
 	}
 	return line > 0 && len(text)-len(trimmed) >= 4 && strings.HasPrefix(strings.TrimLeft(t.scan.Line(line-1), " \t|"), `File "`)
+}
+
+// isSurmised is true for a match shortly after words such as "this may mean".
+func (t *trial) isSurmised(m *phrase.Match) bool {
+	const reach = 20 // words, since a client may have joined many lines into one
+	if t.surmiseLine != m.Line+1 {
+		t.surmiseLine, t.surmiseAt = m.Line+1, t.scan.Find(t.set.surmise, m.Line, 0)
+	}
+	return t.surmiseAt >= 0 && t.surmiseAt < m.Start() && m.Start() <= t.surmiseAt+reach
 }
 
 // isWarning is true if a level below "error" stands before the match and before
