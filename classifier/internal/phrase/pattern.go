@@ -92,7 +92,11 @@ func (ix *Index) Compile(source string) (Pattern, error) {
 	var single []int32 // alternatives of one step are looked up together
 	for _, alternative := range splitOutside(source, '|') {
 		var parts []*sequence
-		for _, part := range splitOutside(alternative, '&') {
+		together := splitOutside(alternative, '&')
+		for _, part := range together {
+			if key, _, isFact := strings.Cut(strings.TrimSpace(part), "="); isFact && len(together) > 1 && slices.Contains(ix.factKeys, key) {
+				return Pattern{}, fmt.Errorf("the fact %s stands on no line of the text, so & never finds it; give it a line of its own, as with or unless", strings.TrimSpace(part))
+			}
 			seq, err := ix.compileSequence(part, &pattern)
 			if err != nil {
 				return Pattern{}, err
