@@ -68,7 +68,7 @@ func TestMistakesAreToldWithTheirLine(t *testing.T) {
 		{"version: 1", "", `:4: a rule file must start with "version: 1"`},
 		{teamRules, "", `:1: a rule file must start`},
 		{"BACKEND_AUTH", "NOPE", `:7: unknown code "MCPX_RUNTIME_NOPE"`},
-		{"match: no seat for {user}", "match: transport=http & no seat for {user}", "the fact transport=http stands on no line"},
+		{"match: no seat for {user}", "match: transport=http & no seat for {user}", ":8: the fact transport=http stands on no line"},
 		{"cause:", "because:", `:9: unknown key "because"`},
 		{"cause: {user} has no seat.", "cause", `:9: expected "key: value"`},
 		{"cause: {user}", "cause: {usr}", ":6: rule billing.seat uses {usr}"},

@@ -48,16 +48,16 @@ func (t trimming) purge(ctx context.Context) error {
 	} else if unread > 0 {
 		pending = pending[:unread]
 	}
-	if err := t.purgeCovered(ctx, pending, use.oldest); err != nil {
+	if err := t.purgeCovered(ctx, pending, use); err != nil {
 		return err
 	}
 	return writeMark(ctx, t.bus, purgedSubject, logMark{ID: t.logID, Position: pending[len(pending)-1].seq})
 }
 
-// purgeCovered first takes, topic by topic, all before the oldest message that
-// anybody needs. After trimming by age that leaves nothing to do for each
-// server, and it also takes the messages that were skipped and so are nobody's.
-func (t trimming) purgeCovered(ctx context.Context, pending []covered, oldestNeeded int64) (err error) {
+// purgeCovered first takes all before the oldest message that anybody needs.
+// After a cut at the log's start that leaves nothing to do for each server, and
+// it also takes the messages that were skipped and so are nobody's.
+func (t trimming) purgeCovered(ctx context.Context, pending []covered, use usage) (err error) {
 	purge := func(filter string, through int64) {
 		if err == nil {
 			err = t.bus.Purge(ctx, bus.EventStream, filter, uint64(through))
@@ -67,11 +67,15 @@ func (t trimming) purgeCovered(ctx context.Context, pending []covered, oldestNee
 	for _, c := range pending {
 		floor = max(floor, c.through)
 	}
-	if oldestNeeded != 0 {
-		floor = min(floor, oldestNeeded-1)
+	if use.oldest != 0 {
+		floor = min(floor, use.oldest-1)
+	}
+	sparesCheckpoint := slices.ContainsFunc(use.shares, func(s share) bool { return s.checkpoint != 0 && s.checkpoint <= floor })
+	if !sparesCheckpoint {
+		purge("", floor) // drops whole files, and reads none
 	}
 	for _, d := range decoders {
-		if d.topic != bus.Checkpoint {
+		if sparesCheckpoint && d.topic != bus.Checkpoint {
 			purge(d.topic.Under(), floor)
 		}
 	}
@@ -81,7 +85,9 @@ func (t trimming) purgeCovered(ctx context.Context, pending []covered, oldestNee
 				purge(filter, c.through)
 			}
 		}
-		purge(checkpointSubject(c.name), c.seq-1)
+		if c.through > floor || len(pending) <= singledOut { // the others go with a later cut at the start
+			purge(checkpointSubject(c.name), c.seq-1)
+		}
 	}
 	return err
 }

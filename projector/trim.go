@@ -58,7 +58,13 @@ func Trim(ctx context.Context, b *bus.Bus, store *Store, limits Retention) error
 			return err
 		}
 	}
-	use.planFor(limits.MaxBytes)
+	if rest := use.planFor(limits.MaxBytes); rest > 0 {
+		oldest, err := read(ctx, store, func(r *reading) int64 { return r.cutAllAt(use.oldest, rest) })
+		if err != nil {
+			return err
+		}
+		expired = max(expired, oldest)
+	}
 	if err := t.logCheckpoints(ctx, use, expired, cmp.Or(int64(limits.Through), use.position)); err != nil {
 		return err
 	}
@@ -86,7 +92,8 @@ type usage struct {
 // share is one server's part of the log.
 type share struct {
 	name          view.Name
-	oldest, bytes int64
+	// oldest is its first message that no checkpoint covers, and checkpoint its latest one. 0 is none.
+	oldest, checkpoint, bytes int64
 	// keep is how many of the bytes may stay.
 	keep int64
 }
@@ -98,8 +105,9 @@ func (r *reading) usage() usage {
 	var s share
 	var packed sql.RawBytes
 	var state fold
-	for range r.query("SELECT proxy, name, fold FROM servers JOIN states ON server = id").each(&s.name.Proxy, &s.name.Server, &packed) {
-		if r.fail(unpack(packed, state.pack)); state.oldest != 0 {
+	for range r.query("SELECT proxy, name, fold, coalesce(seq, 0) FROM servers JOIN states ON states.server = id LEFT JOIN checkpoints USING (server)").
+		each(&s.name.Proxy, &s.name.Server, &packed, &s.checkpoint) {
+		if r.fail(unpack(packed, state.pack)); state.oldest != 0 || s.checkpoint != 0 {
 			s.oldest, s.bytes, s.keep = state.oldest, state.bytes, state.bytes
 			use.shares, use.logBytes, use.oldest = append(use.shares, s), use.logBytes+s.bytes, earliest(use.oldest, s.oldest)
 		}
@@ -107,13 +115,16 @@ func (r *reading) usage() usage {
 	return use
 }
 
-// planFor halves the largest share until enough is freed. So a server in a
-// crash loop pays for itself, and among equals few are cut, each of which
-// costs a checkpoint and a pass over the log.
-func (use usage) planFor(maxBytes int64) {
+// singledOut is the most servers that are cut one by one, which costs a pass over the log for each.
+const singledOut = 32
+
+// planFor halves the largest share until enough is freed, so that a server in a
+// crash loop pays for itself. If many are about that large, none
+// stands out, and the rest of the bytes are to come from the log's start.
+func (use usage) planFor(maxBytes int64) (rest int64) {
 	total := use.logBytes + use.databaseBytes
 	if maxBytes <= 0 || total <= maxBytes || len(use.shares) == 0 {
-		return
+		return 0
 	}
 	// The database shrinks in step with the log.
 	excess := int64(float64(total-maxBytes+maxBytes/sizeSlack) * float64(use.logBytes) / float64(total))
@@ -121,7 +132,10 @@ func (use usage) planFor(maxBytes int64) {
 		slices.SortFunc(use.shares, func(a, b share) int { return cmp.Or(cmp.Compare(b.keep, a.keep), cmp.Compare(a.oldest, b.oldest)) })
 		half := use.shares[0].keep / 2
 		if half == 0 {
-			return
+			return 0
+		}
+		if len(use.shares) > singledOut && use.shares[singledOut].keep > half {
+			return excess
 		}
 		for i := 0; i < len(use.shares) && excess > 0 && use.shares[i].keep > half; i++ {
 			cut := min(use.shares[i].keep-use.shares[i].keep/2, excess)
@@ -129,6 +143,7 @@ func (use usage) planFor(maxBytes int64) {
 			excess -= cut
 		}
 	}
+	return 0
 }
 
 var errFound = errors.New("found")
@@ -158,7 +173,8 @@ func (t trimming) expiredThrough(ctx context.Context, use usage, maxAge time.Dur
 const checkpointsAtOnce = 128
 
 func (t trimming) logCheckpoints(ctx context.Context, use usage, expired, atMost int64) error {
-	due := slices.DeleteFunc(use.shares, func(s share) bool { return s.keep == s.bytes && s.oldest > expired })
+	// An old checkpoint is logged anew, so that the log's start can be dropped whole.
+	due := slices.DeleteFunc(use.shares, func(s share) bool { return s.keep == s.bytes && earliest(s.oldest, s.checkpoint) > expired })
 	for part := range slices.Chunk(due, checkpointsAtOnce) {
 		var repeats []int64
 		checkpoints, err := list(ctx, t.store, func(r *reading) (checkpoints []bus.Outgoing) {
@@ -194,13 +210,23 @@ func (t trimming) logCheckpoints(ctx context.Context, use usage, expired, atMost
 }
 
 // cutAt is the message up to which a server's oldest ones take the given bytes.
-func (r *reading) cutAt(serverID, bytes int64) (seq int64) {
+func (r *reading) cutAt(serverID, bytes int64) int64 {
+	return r.filledAt(bytes, `SELECT seq, size FROM events INDEXED BY events_by_server WHERE server = ?1
+		UNION ALL SELECT seq, size FROM ledger WHERE server = ?1 ORDER BY seq`, serverID)
+}
+
+// cutAllAt is the same for the messages of all servers, from oldest on.
+func (r *reading) cutAllAt(oldest, bytes int64) int64 {
+	return r.filledAt(bytes, `SELECT seq, size FROM events WHERE seq >= ?1
+		UNION ALL SELECT seq, size FROM ledger WHERE seq >= ?1 ORDER BY seq`, oldest)
+}
+
+func (r *reading) filledAt(bytes int64, query string, argument int64) (seq int64) {
 	if bytes == 0 {
 		return 0
 	}
 	var size int64
-	for range r.query(`SELECT seq, size FROM events INDEXED BY events_by_server WHERE server = ?1
-			UNION ALL SELECT seq, size FROM ledger WHERE server = ?1 ORDER BY seq`, serverID).each(&seq, &size) {
+	for range r.query(query, argument).each(&seq, &size) {
 		if bytes -= size; bytes <= 0 {
 			break
 		}

@@ -92,6 +92,28 @@ func TestACrashLoopCannotPushOutOthers(t *testing.T) {
 	r.wantSameAsRebuild()
 }
 
+func TestAStormOnManyServersIsCutAtTheLogsStart(t *testing.T) {
+	r := newRig(t)
+	const limit, servers, rounds, eventsEach = 1 << 20, 2 * singledOut, 8, 8
+	r.project(failure("silent", 0, expired))
+	for round := range rounds {
+		var storm []schema.Event
+		for i := range servers * eventsEach {
+			e := failure(fmt.Sprint("loud-", i%servers), round*1000+i, missing)
+			e.Stderr = strings.Repeat("a line of output\n", 40)
+			storm = append(storm, e)
+		}
+		r.project(storm...)
+		r.trim(Retention{MaxBytes: limit})
+	}
+	log := must(r.bus.Info(t.Context(), bus.EventStream))
+	if log.Bytes > limit*12/10 || log.Messages != log.LastSeq-log.FirstSeq+1 {
+		t.Errorf("want a log of about %d bytes, with no gaps: %+v", limit, log)
+	}
+	want(t, fmt.Sprintf("%d 1 %s", rounds*eventsEach, expired), r.server("loud-0").Failures, r.server("silent").Failures, r.server("silent").Code)
+	r.wantSameAsRebuild()
+}
+
 func TestTheLogIsPurgedOnlyBehindTheSlowestProjector(t *testing.T) {
 	r := newRig(t)
 	r.project(failure("git", 1, missing), ok("git", 2))

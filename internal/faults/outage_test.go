@@ -93,6 +93,7 @@ func TestAFullDiskIsAnErrorAndPassesByItself(t *testing.T) {
 	b := testrig.Dial(t, service.NATSURL)
 	load := startLoad(t, b)
 	load.await(1000)
+	testrig.Eventually(t, "the first row", func() bool { return strings.Contains(home.Report("-o", "json").Stdout, `"server"`) })
 
 	// Another program takes every last byte at once, in the middle of the service's writes.
 	hog, err := os.Create(filepath.Join(disk, "hog"))
