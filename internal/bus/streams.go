@@ -134,7 +134,8 @@ func (b *Bus) Info(ctx context.Context, name string) (StreamInfo, error) {
 	if info.Cluster != nil {
 		described.Leader = info.Cluster.Leader
 		for _, replica := range info.Cluster.Replicas {
-			if replica.Offline || replica.Active > replicaSilence {
+			neverHeard := replica.Active == 0 && !replica.Current // by a leader that came after it left
+			if replica.Offline || replica.Active > replicaSilence || neverHeard {
 				described.Away = append(described.Away, replica.Name)
 			}
 		}
