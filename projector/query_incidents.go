@@ -22,23 +22,26 @@ type incidentRow struct {
 
 func (r *reading) incidents(f Filter) []Incident {
 	sc := r.scopeOf(f)
-	open := sc.narrow(clause{sql: "states WHERE incident NOT NULL"}).then(" ORDER BY since DESC")
-	ended := clause{sql: "incidents INDEXED BY incidents_by_start"}
+	open := sc.narrow(clause{sql: "states WHERE incident NOT NULL"})
+	// Asked for runs directly, SQLite would look up every row that it passes in the index.
+	ended, runs := clause{sql: "incidents i INDEXED BY incidents_by_start"}, "(SELECT runs FROM incidents WHERE server = i.server AND ended = i.ended)"
 	if sc.isFew() {
-		ended.sql = "incidents INDEXED BY sqlite_autoindex_incidents_1"
+		ended.sql, runs = "incidents INDEXED BY sqlite_autoindex_incidents_1", "runs"
 	}
 	ended = sc.narrow(ended.then(" WHERE ended >= ?", instantOf(f.Since)))
-	wanted := r.failureClasses(f)
+	wanted, end := r.failureClasses(f), pageEnd(f)
 	if f.Code != "" {
 		var mask int64
 		for _, id := range wanted {
 			mask |= id.bit()
 		}
-		ended = ended.and("mask & ?", mask)
+		open, ended = mayHold(open, wanted), ended.and("mask & ?", mask)
 	}
-	rows := slices.Concat(
-		r.newestIncidents(r.selecting("server, since, 0, incident", open), wanted, pageEnd(f)),
-		r.newestIncidents(r.selecting("server, started, ended, runs", ended.then(" ORDER BY started DESC")), wanted, pageEnd(f)))
+	rows := r.newestIncidents(r.selecting("server, started, ended, "+runs, ended.then(" ORDER BY started DESC")), wanted, end)
+	if end > 0 && len(rows) >= end { // no index orders the open ones, so spare sorting those past the page
+		open = open.and("since >= ?", rows[end-1].start)
+	}
+	rows = append(r.newestIncidents(r.selecting("server, since, 0, incident", open.then(" ORDER BY since DESC")), wanted, end), rows...)
 	ids := make([]int64, len(rows))
 	for i, row := range rows {
 		ids[i] = row.server
@@ -60,6 +63,20 @@ func (r *reading) incidents(f Filter) []Incident {
 		incidents = append(incidents, in)
 	}
 	return incidents
+}
+
+// mayHold drops the open incidents whose bytes hold none of the wanted ids.
+// With more than a few of those, the search costs more than it saves.
+func mayHold(open clause, wanted []classID) clause {
+	const few = 8
+	if len(wanted) > few {
+		return open
+	}
+	open = open.and("(0")
+	for _, id := range wanted {
+		open = open.then(" OR instr(incident, ?)", pack(nil, func(p *packer) { packInt(p, &id) }))
+	}
+	return open.then(")")
 }
 
 // newestIncidents reads those with a wanted class, until it has count of them

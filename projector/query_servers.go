@@ -23,49 +23,114 @@ func (r *reading) worstFirst(f Filter) []int64 {
 	return r.numbers("SELECT s.id FROM "+from.sql, from.args...)
 }
 
+// serverRow is a server as it is stored.
+type serverRow struct {
+	Name
+	rank, active, since int64
+	packed, cause       string
+	// detected is the time of the active failure, once packed is read.
+	detected instant
+}
+
 func (r *reading) servers(f Filter) []Server {
+	rows, stale := r.serverRows(f), r.staleProxies()
+	servers := make([]Server, len(rows))
+	// The states and the failures take about as long, and fill different fields.
+	// With no failures to read, each processor takes half of the states.
+	split := len(rows)
+	if f.Brief {
+		split /= 2
+	}
+	wait := r.beside(func(r *reading) { r.describeStates(servers[:split], rows[:split], stale, f.Brief) })
+	if f.Brief {
+		r.describeStates(servers[split:], rows[split:], stale, f.Brief)
+	} else {
+		r.describeFailures(servers, rows)
+	}
+	wait()
+	for i, row := range rows {
+		if server := &servers[i]; f.Brief {
+			server.Cause = row.cause
+		} else if server.Diagnostic != nil {
+			server.Diagnostic.DetectedAt = row.detected.time()
+		}
+	}
+	// This moves a row only if another release, with another catalog, stored its rank.
+	sort.Slice(servers, func(i, j int) bool { return isWorse(&servers[i], &servers[j]) })
+	return servers
+}
+
+// serverRows reads the filter's page of servers, the worst first.
+func (r *reading) serverRows(f Filter) (rows []*serverRow) {
 	from := r.listed(f)
 	if f.Limit > 0 || f.Offset > 0 {
 		from = clause{sql: allServers}.and("s.id"+inSet, setOf(r.worstFirst(f)))
 	}
-	failure := "(SELECT body FROM events WHERE seq = t.active)"
+	var row serverRow
+	failure, into := "coalesce(t.active, 0)", any(&row.active)
 	if f.Brief {
-		failure = "t.cause"
-	}
-	// A row is large, and growing their list would cost more than reading them.
-	room := r.number("SELECT max(id) FROM servers")
-	if _, narrowed := r.owners(f); narrowed || f.Limit > 0 {
-		room = min(room, int64(f.Limit))
-	}
-	servers, stale := make([]Server, 0, max(room, 0)), r.staleProxies()
-	var name Name
-	var since instant
-	var packed string
-	var failed sql.RawBytes
-	var state fold
-	fields := func(p *packer) {
-		p.brief = f.Brief
-		state.pack(p)
+		failure, into = "t.cause", &row.cause
 	}
 	// As text, a blob is copied once and not twice.
-	for range r.selecting("s.proxy, s.name, t.since, CAST(t.fold AS TEXT), "+failure, from).each(&name.Proxy, &name.Server, &since, &packed, &failed) {
-		r.fail(unpack(packed, fields))
-		now := state.condition(r.classes)
-		servers = append(servers, Server{
-			Proxy: name.Proxy, Server: name.Server, Status: now.status, Code: now.code, Since: since.time(),
-			Failures: state.failures, LastSuccess: state.LastOK.time(),
-			Transport: state.Transport.Value, Client: state.Client.Value, Connection: state.Connection,
-			Stale: stale.covers(name.Proxy, &state), Flapping: state.flapping(r.now), Mute: state.muteAt(r.now), Healing: state.Healing,
-		})
-		if server := &servers[len(servers)-1]; f.Brief {
-			server.Cause = string(failed)
-		} else if now.code != "" {
-			r.describeFailure(server, state.active(r.classes), failed)
+	for range r.selecting("s.proxy, s.name, t.status, t.since, CAST(t.fold AS TEXT), "+failure, from).
+		each(&row.Proxy, &row.Server, &row.rank, &row.since, &row.packed, into) {
+		rows = append(rows, new(row))
+	}
+	// SQLite would copy each row to sort it.
+	slices.SortFunc(rows, func(a, b *serverRow) int {
+		if a.rank != b.rank {
+			return cmp.Compare(a.rank, b.rank)
+		}
+		return compareNames(a.Name, b.Name)
+	})
+	return rows
+}
+
+func (r *reading) describeStates(servers []Server, rows []*serverRow, stale staleProxies, brief bool) {
+	var state fold
+	fields := func(p *packer) {
+		p.brief = brief
+		state.pack(p)
+	}
+	for i, row := range rows {
+		r.fail(unpack(row.packed, fields))
+		s, now := &servers[i], state.condition(r.classes)
+		s.Proxy, s.Server, s.Status, s.Code = row.Proxy, row.Server, now.status, now.code
+		s.Since, s.Failures, s.LastSuccess = instant(row.since).time(), state.failures, state.LastOK.time()
+		s.Transport, s.Client, s.Connection = state.Transport.Value, state.Client.Value, state.Connection
+		s.Stale, s.Flapping = stale.covers(row.Proxy, &state), state.flapping(r.now)
+		s.Mute, s.Healing = state.muteAt(r.now), state.Healing
+		row.detected = state.active(r.classes).time
+	}
+}
+
+// describeFailures reads the active failures in the order of the log, so that no page is read twice.
+func (r *reading) describeFailures(servers []Server, rows []*serverRow) {
+	var failing []int
+	for i, row := range rows {
+		if row.active != 0 {
+			failing = append(failing, i)
 		}
 	}
-	// SQLite would sort the bodies too, and slices.SortFunc copy two rows for each comparison.
-	sort.Slice(servers, func(i, j int) bool { return isWorse(&servers[i], &servers[j]) })
-	return servers
+	slices.SortFunc(failing, func(a, b int) int { return cmp.Compare(rows[a].active, rows[b].active) })
+	seqs := make([]int64, len(failing))
+	for n, i := range failing {
+		seqs[n] = rows[i].active
+	}
+	var class int64
+	var body sql.RawBytes
+	for range r.query("SELECT class, body FROM json_each(?) CROSS JOIN events ON seq = value", setOf(seqs)).each(&class, &body) {
+		s, name, e := &servers[failing[0]], rows[failing[0]].Server, r.classes.expand(classID(class), body)
+		s.Cause, s.Confidence, s.Evidence, s.FixSteps = e.Cause, e.Confidence, e.Evidence, e.FixSteps
+		s.LastError = cmp.Or(e.Message, e.Evidence, e.Cause)
+		s.Diagnostic = &schema.DiagnosticError{
+			Code: e.Code, Severity: cmp.Or(e.Severity, r.classes.get(classID(class)).severity), Cause: e.Cause, CauseType: e.Rule, ServerID: name,
+		}
+		failing = failing[1:]
+	}
+	if len(failing) > 0 {
+		r.fail(errDamaged)
+	}
 }
 
 func isWorse(a, b *Server) bool {
@@ -76,16 +141,6 @@ func isWorse(a, b *Server) bool {
 		return a.Proxy < b.Proxy
 	}
 	return a.Server < b.Server
-}
-
-func (r *reading) describeFailure(server *Server, active mark, body []byte) {
-	e := r.classes.expand(active.class, body)
-	server.Cause, server.Confidence, server.Evidence, server.FixSteps = e.Cause, e.Confidence, e.Evidence, e.FixSteps
-	server.LastError = cmp.Or(e.Message, e.Evidence, e.Cause)
-	server.Diagnostic = &schema.DiagnosticError{
-		Code: e.Code, Severity: cmp.Or(e.Severity, r.classes.get(active.class).severity), Cause: e.Cause, CauseType: e.Rule,
-		ServerID: server.Server, DetectedAt: active.time.time(),
-	}
 }
 
 // Outages lists the causes that several servers have in common now, the widest first.
@@ -108,9 +163,12 @@ func (r *reading) outages(f Filter) []Outage {
 	var id classID
 	var cause string
 	var since, lastSeen instant
-	columns, into := "t.class, t.cause, t.since", []any{&id, &cause, &since}
+	columns, into := "t.class, t.cause, t.since", []any{(*int64)(&id), &cause, (*int64)(&since)}
 	if !f.Brief || len(stale) > 0 {
-		columns, into = columns+", s.proxy, s.name, t.last_seen", append(into, &name.Proxy, &name.Server, &lastSeen)
+		columns, into = columns+", s.proxy, s.name", append(into, &name.Proxy, &name.Server)
+	}
+	if len(stale) > 0 {
+		columns, into = columns+", t.last_seen", append(into, (*int64)(&lastSeen))
 	}
 	for range r.selecting(columns, r.listed(f).and("t.class != 0")).each(into...) {
 		c := r.classes.get(id)
@@ -156,7 +214,10 @@ func (r *reading) outages(f Filter) []Outage {
 }
 
 func compareNames(a, b Name) int {
-	return cmp.Or(strings.Compare(a.Proxy, b.Proxy), strings.Compare(a.Server, b.Server))
+	if a.Proxy != b.Proxy {
+		return strings.Compare(a.Proxy, b.Proxy)
+	}
+	return strings.Compare(a.Server, b.Server)
 }
 
 // Proxies lists those that have sent heartbeats, by name.

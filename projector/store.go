@@ -65,6 +65,19 @@ type reading struct {
 	now     instant
 }
 
+// beside starts work on another processor. It may unpack rows, but not query.
+func (r *reading) beside(work func(*reading)) (wait func()) {
+	own := &session{} // keeps its errors apart
+	var working sync.WaitGroup
+	working.Go(func() {
+		work(&reading{session: own, classes: &classes{session: own, byID: r.classes.byID}, now: r.now})
+	})
+	return func() {
+		working.Wait()
+		r.fail(own.err)
+	}
+}
+
 func read[T any](ctx context.Context, s *Store, query func(*reading) T) (answer T, err error) {
 	err = s.snapshot(ctx, func(at *session) {
 		answer = query(&reading{session: at, classes: loadClasses(at), now: instantOf(time.Now())})
