@@ -21,7 +21,7 @@ func printServers(r *request) error {
 		return err
 	}
 	if r.format == render.JSON && len(servers) > 0 { // spares the cells; no limit is the default, so there is nothing to note
-		return render.WriteJSON(r.out, servers)
+		return render.WriteJSONList(r.out, servers, serverFields)
 	}
 	l := r.serverListing(servers)
 	l.cut = cut
@@ -58,14 +58,17 @@ func (r *request) serverListing(servers []view.Server) listing {
 	l := listing{what: "servers", json: servers, table: []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures"}}
 	l.Header = []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures", "last_success", "last_error"}
 	l.Optional, l.Below = []string{"failures", "cause", "since"}, []string{"since", "cause"}
-	l.Cells = make([][]string, 0, len(servers))
-	for _, s := range servers {
-		l.Add(s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures), r.when(s.LastSuccess), s.LastError)
-	}
+	l.Cells = render.CellsOf(servers, func(s *view.Server) []string {
+		cells := []string{s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures), "", s.LastError}
+		if r.format == render.CSV { // a table has no such column
+			cells[8] = r.when(s.LastSuccess)
+		}
+		return cells
+	})
 	return l
 }
 
-func serverNotes(s view.Server) string {
+func serverNotes(s *view.Server) string {
 	healing := ""
 	if s.Healing != nil && s.Code != "" && !s.Healing.Time.Before(s.Since) {
 		healing = "healing " + strings.ReplaceAll(s.Healing.Phase, "_", " ")

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"slices"
 	"strings"
@@ -29,10 +30,11 @@ func WriteTable(w io.Writer, rows Rows) error {
 	if screen.IsTerminal() {
 		grid.fit(screen.Width, rows.Optional, rows.Below)
 	}
-	out := bufio.NewWriterSize(w, bufferSize)
 	if len(rows.Cells) > longTable {
-		grid.writeLines(out, screen)
-	} else if err := grid.draw(out, screen); err != nil {
+		return grid.writeLines(w, screen)
+	}
+	out := bufio.NewWriterSize(w, bufferSize)
+	if err := grid.draw(out, screen); err != nil {
 		return err
 	}
 	return out.Flush()
@@ -240,13 +242,17 @@ func (g *grid) linesBelow(screen Screen, row []string, most int) string {
 	return strings.Join(lines, "")
 }
 
-func (g *grid) writeLines(w *bufio.Writer, screen Screen) {
-	line := g.appendHeader(nil, screen)
-	_, _ = w.Write(line) // Flush reports a failed write.
-	for _, row := range g.cells {
-		line = append(g.appendRow(line[:0], screen, row), g.linesBelow(screen, row, 1)...)
-		_, _ = w.Write(line)
-	}
+func (g *grid) writeLines(w io.Writer, screen Screen) error {
+	return writeShares(w, len(g.cells), func(part *bytes.Buffer, from, to int) error {
+		if from == 0 {
+			part.Write(g.appendHeader(nil, screen))
+		}
+		for _, row := range g.cells[from:to] {
+			part.Write(g.appendRow(part.AvailableBuffer(), screen, row))
+			part.WriteString(g.linesBelow(screen, row, 1))
+		}
+		return nil
+	})
 }
 
 func (g *grid) appendHeader(line []byte, screen Screen) []byte {

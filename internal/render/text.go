@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"unicode"
@@ -39,6 +40,13 @@ func Line(s string) string {
 }
 
 func isPrintableASCII(s string) bool {
+	// Eight bytes at a time: one below ' ' borrows into its top bit, and one above '~' has or carries into it.
+	const ones = 0x0101010101010101
+	for ; len(s) >= 8; s = s[8:] {
+		if word := binary.LittleEndian.Uint64([]byte(s[:8])); (word|(word-ones*' ')|(word+ones))&(ones*0x80) != 0 {
+			return false
+		}
+	}
 	for i := range len(s) {
 		if s[i] < ' ' || s[i] > '~' {
 			return false

@@ -1,22 +1,17 @@
 package render
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Rows is a result as lines and columns. Cells hold text as it came: this
@@ -41,8 +36,8 @@ func Write(w io.Writer, format Format, rows Rows, value any) error {
 	case JSON:
 		return WriteJSON(w, value)
 	case CSV:
-		out := bufio.NewWriterSize(w, bufferSize)
-		return cmp.Or(writeCSV(out, append([][]string{rows.Header}, rows.Cells...)), out.Flush())
+		records := append([][]string{rows.Header}, rows.Cells...)
+		return writeShares(w, len(records), func(part *bytes.Buffer, from, to int) error { return writeCSV(part, records[from:to]) })
 	}
 	return WriteTable(w, rows)
 }
@@ -54,44 +49,51 @@ func WriteJSON(w io.Writer, value any) error {
 	if list.Kind() != reflect.Slice || list.Len() <= longTable {
 		return writeJSON(w, value, "  ")
 	}
-	// Encoding takes longer than the query, so each processor gets a share of the rows at a time.
-	const share = 250
-	parts := make([]bytes.Buffer, min(runtime.GOMAXPROCS(0), 4))
-	for next := 0; next < list.Len(); {
-		var encoding errgroup.Group
-		for i := range parts {
-			from, to := next, min(next+share, list.Len())
-			encoding.Go(func() error { return encodeRows(&parts[i], list, from, to) })
-			next = to
-		}
-		if err := encoding.Wait(); err != nil {
-			return err
-		}
-		for _, part := range parts {
-			if _, err := w.Write(escapeControls(part.Bytes())); err != nil {
+	return writeLongList(w, list.Len(), func(part *bytes.Buffer, i int) error { return encodeInline(part, list.Index(i).Addr().Interface()) })
+}
+
+// WriteJSONList is WriteJSON for a list that may be so long that reflection
+// counts. fields must give what encoding/json would.
+func WriteJSONList[T any](w io.Writer, list []T, fields func(*Object, *T)) error {
+	if len(list) <= longTable {
+		return WriteJSON(w, list)
+	}
+	return writeLongList(w, len(list), func(part *bytes.Buffer, i int) error {
+		o := Object{encoded: append(part.AvailableBuffer(), '{')}
+		fields(&o, &list[i])
+		part.Write(append(o.encoded, '}'))
+		return o.err
+	})
+}
+
+func writeLongList(w io.Writer, rows int, encode func(part *bytes.Buffer, row int) error) error {
+	return writeShares(w, rows, func(part *bytes.Buffer, from, to int) error {
+		for i := from; i < to; i++ {
+			if i == 0 {
+				part.WriteString("[\n  ")
+			} else {
+				part.WriteString(",\n  ")
+			}
+			if err := encode(part, i); err != nil {
 				return err
 			}
 		}
-	}
-	_, err := io.WriteString(w, "\n]\n")
-	return err
+		if to == rows {
+			part.WriteString("\n]\n")
+		}
+		if safe := escapeControls(part.Bytes()); len(safe) != part.Len() {
+			*part = *bytes.NewBuffer(safe)
+		}
+		return nil
+	})
 }
 
-// encodeRows fills part with those rows of a JSON array, and what stands before each.
-func encodeRows(part *bytes.Buffer, list reflect.Value, from, to int) error {
-	part.Reset()
-	encoder := newEncoder(part, "")
-	for i := from; i < to; i++ {
-		if i == 0 {
-			part.WriteString("[\n  ")
-		} else {
-			part.WriteString(",\n  ")
-		}
-		if err := encoder.Encode(list.Index(i).Addr().Interface()); err != nil {
-			return err
-		}
-		part.Truncate(part.Len() - 1) // the encoder's line break
+// encodeInline leaves out the line break that an encoder ends with.
+func encodeInline(part *bytes.Buffer, value any) error {
+	if err := newEncoder(part, "").Encode(value); err != nil {
+		return err
 	}
+	part.Truncate(part.Len() - 1)
 	return nil
 }
 
