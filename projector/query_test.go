@@ -78,6 +78,11 @@ func TestQueriesOfHistoryAgreeWithTheEvents(t *testing.T) {
 		want(t, fmt.Sprint(each(events[4:13], id)), each(must(store.Events(t.Context(), f)), id))
 		want(t, fmt.Sprint(each(incidents[4:13], describe)), each(must(store.Incidents(t.Context(), f)), describe))
 	}
+	for _, newest := range allIncidents[:10] {
+		code := newest.Codes[0]
+		incidents := slices.DeleteFunc(slices.Clone(allIncidents), func(in view.Incident) bool { return !slices.Contains(in.Codes, code) })
+		want(t, fmt.Sprint(each(incidents, describe)), each(must(store.Incidents(t.Context(), Filter{Code: string(code)})), describe))
+	}
 }
 
 func wantCounts(t *testing.T, store *Store, f Filter, events []view.Event) {
