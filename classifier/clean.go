@@ -13,7 +13,7 @@ func clean(text string) string {
 	if strings.IndexByte(text, '\\') >= 0 {
 		text = unescape(text)
 	}
-	if strings.IndexByte(text, '\x1b') >= 0 || strings.Contains(text, "[0m") || strings.Contains(text, "[39m") {
+	if strings.IndexByte(text, '\x1b') >= 0 || hasBareReset(text) {
 		text = stripColours(text)
 	}
 	if strings.Contains(text, "│") {
@@ -22,15 +22,42 @@ func clean(text string) string {
 	if strings.IndexByte(text, 0) >= 0 { // UTF-16 read as bytes, as wsl.exe's output often is
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
-	if strings.Contains(text, "truncated") {
+	if hasCutMark(text) {
 		text = cutMark.ReplaceAllString(text, " ")
 	}
 	return unjoin(text)
 }
 
+// hasBareReset finds the end of a colour whose ESC was lost.
+func hasBareReset(text string) bool {
+	for {
+		at := strings.IndexByte(text, '[')
+		if at < 0 {
+			return false
+		}
+		if text = text[at+1:]; strings.HasPrefix(text, "0m") || strings.HasPrefix(text, "39m") {
+			return true
+		}
+	}
+}
+
 // cutMark is what Event.Sanitized and the clients' logs put in the place of
 // text that they left out. It says nothing about the server.
 var cutMark = regexp.MustCompile(`\[[. ]*\d+ (bytes|chars|characters|lines) truncated[. ]*\]`)
+
+// hasCutMark is a quick test that is false only if cutMark does not match.
+func hasCutMark(text string) bool {
+	for {
+		at := strings.IndexByte(text, ']')
+		if at < 0 {
+			return false
+		}
+		if strings.HasSuffix(strings.TrimRight(text[:at], ". "), "truncated") {
+			return true
+		}
+		text = text[at+1:]
+	}
+}
 
 // unescape reads JSON and Python string escapes, and leaves Windows paths alone.
 func unescape(text string) string {

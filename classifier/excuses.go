@@ -6,9 +6,9 @@ type excuses struct {
 	first finding
 	// inMessage is true if one of them stands in the message, not in stderr.
 	inMessage bool
-	// event and lines hold the weight below which matches are silenced.
+	// event and lines hold the weight below which matches are silenced. Lines past the end have none.
 	event int
-	lines map[int]int
+	lines []int
 	// recoveries silence what came before them, each further on than the one before.
 	recoveries [2][]finding
 }
@@ -23,12 +23,12 @@ func field(line, messageLines int) int {
 }
 
 func (e *excuses) add(f finding, messageLines int) {
-	if e.lines == nil {
-		e.first, e.lines = f, map[int]int{}
+	if len(e.lines) == 0 {
+		e.first = f
 	}
 	in := field(f.Line, messageLines)
 	e.inMessage = e.inMessage || in == 0
-	e.lines[f.Line] = max(e.lines[f.Line], f.weight)
+	e.silence(f.Line, f.weight)
 	switch known := e.recoveries[in]; {
 	case f.rule.covers == wholeEvent:
 		e.event = max(e.event, f.weight)
@@ -37,8 +37,22 @@ func (e *excuses) add(f finding, messageLines int) {
 	}
 }
 
+func (e *excuses) silence(line, weight int) {
+	for len(e.lines) <= line {
+		e.lines = append(e.lines, 0)
+	}
+	e.lines[line] = max(e.lines[line], weight)
+}
+
+func (e *excuses) onLine(line int) int {
+	if line < len(e.lines) {
+		return e.lines[line]
+	}
+	return 0
+}
+
 func (e *excuses) cover(line, weight, messageLines int) bool {
-	if weight < e.event || weight < e.lines[line] {
+	if weight < e.event || weight < e.onLine(line) {
 		return true
 	}
 	for _, recovery := range e.recoveries[field(line, messageLines)] { // at most one for each weight
@@ -51,5 +65,5 @@ func (e *excuses) cover(line, weight, messageLines int) bool {
 
 // explainMessage is false if only stderr is harmless: the sender reported something else.
 func (e *excuses) explainMessage(messageLines int) bool {
-	return e.lines != nil && (e.inMessage || messageLines == 0 || e.event > 0)
+	return len(e.lines) > 0 && (e.inMessage || messageLines == 0 || e.event > 0)
 }

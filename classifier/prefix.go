@@ -26,32 +26,39 @@ func appendWithoutPrefixes(out *strings.Builder, text string) {
 			out.WriteString("Client error: ")
 			rest = said
 		}
-		out.WriteString(strings.Replace(rest, desktopTail, "", 1))
+		if strings.IndexByte(rest, '{') >= 0 { // far quicker than a search that starts with a space
+			rest = strings.Replace(rest, desktopTail, "", 1)
+		}
+		out.WriteString(rest)
 	}
 }
 
 // cutTime takes off a leading date or time of day, in brackets or not.
 func cutTime(line string) string {
 	inner := strings.TrimPrefix(line, "[")
-	end, colons, spaces := 0, 0, 0
+	var end, colons, dots, spaces int
+scan:
 	for ; end < len(inner); end++ {
-		b := inner[end]
-		if b == ':' {
+		switch inner[end] {
+		case '0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '-', '/', ',', '+', 'T', 'Z':
+		case '.':
+			dots++
+		case ':':
 			colons++
-		} else if b == ' ' {
+		case ' ':
 			// Only a date is followed by more.
 			if spaces++; spaces > 1 || colons > 0 {
-				break
+				break scan
 			}
-		} else if b-'0' >= 10 && strings.IndexByte("-/.,+TZ", b) < 0 {
-			break
+		default:
+			break scan
 		}
 	}
 	rest := inner[end:]
 	if len(inner) < len(line) {
 		rest = strings.TrimPrefix(rest, "]")
 	}
-	if colons < 2 || end < len("00:00:00") || strings.Count(inner[:end], ".") > 1 || !strings.HasPrefix(rest, " ") {
+	if colons < 2 || end < len("00:00:00") || dots > 1 || !strings.HasPrefix(rest, " ") {
 		return line
 	}
 	return rest[1:]

@@ -9,9 +9,8 @@ var lineStarts = []string{"npm warn ", "npm WARN ", "npm error ", "npm ERR! ", "
 // that a notice at the start of the output does not excuse the error at its end.
 func unjoin(text string) string {
 	var out []byte
-	for at := 2; at < len(text); at++ {
-		// Both tests in one branch, since either alone holds too often to be predicted.
-		if opensLine[text[at]] != text[at-1] || strings.IndexByte(": ]\n", text[at-2]) >= 0 || !startsLine(text[at:]) {
+	for at := nextOpening(text, 2); at < len(text); at = nextOpening(text, at+1) {
+		if strings.IndexByte(": ]\n", text[at-2]) >= 0 || !startsLine(text[at:]) {
 			continue
 		}
 		if out == nil {
@@ -23,6 +22,22 @@ func unjoin(text string) string {
 		return text
 	}
 	return string(out)
+}
+
+// nextOpening finds a byte that follows a space and could start a line.
+func nextOpening(text string, at int) int {
+	if at >= len(text) {
+		return len(text)
+	}
+	before := text[at-1]
+	for i, b := range []byte(text[at:]) {
+		// Both tests in one branch, since either alone holds too often to be predicted.
+		if opensLine[b] == before {
+			return at + i
+		}
+		before = b
+	}
+	return len(text)
 }
 
 // opensLine holds a space for the bytes for which startsLine is worth asking, and else NUL, which clean has removed.

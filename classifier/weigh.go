@@ -72,7 +72,7 @@ func (set *ruleSet) examine(event *schema.Event) *trial {
 
 func (t *trial) release() {
 	t.scan.Release()
-	*t = trial{rejected: t.rejected[:0], accepted: t.accepted[:0]}
+	*t = trial{rejected: t.rejected[:0], accepted: t.accepted[:0], excuses: excuses{lines: t.excuses.lines[:0]}}
 	trials.Put(t)
 }
 
@@ -169,11 +169,10 @@ func (t *trial) decide() (best finding, found bool) {
 		if m == nil {
 			break
 		}
-		r := t.set.rules[m.Tag]
-		if !r.harmless && t.excuses.cover(m.Line, r.weight, t.messageLines) || !t.holds(m) {
+		if t.changesNothing(m) || !t.holds(m) {
 			continue
 		}
-		if r.harmless {
+		if t.set.rules[m.Tag].harmless {
 			t.excuse(m)
 		} else if f := t.weigh(m); !found || f.weight > best.weight {
 			best, found = f, true
@@ -203,10 +202,24 @@ func (t *trial) lastResort() (finding, bool) {
 func (t *trial) excuse(m *phrase.Match) {
 	r := t.set.rules[m.Tag]
 	t.excuses.add(finding{Match: m, rule: r, weight: r.weight}, t.messageLines)
-	// Python quotes the line of source that a warning is about.
-	if strings.Contains(t.scan.Line(m.Line), "Warning: ") && strings.HasPrefix(t.scan.Line(m.Line+1), "  ") && strings.Contains(t.scan.Line(m.Line), ".py:") {
-		t.excuses.lines[m.Line+1] = max(t.excuses.lines[m.Line+1], r.weight)
+	if t.quotesSource(m.Line) {
+		t.excuses.silence(m.Line+1, r.weight)
 	}
+}
+
+// quotesSource is true for a warning of Python's, after which it quotes the line of source.
+func (t *trial) quotesSource(line int) bool {
+	text := t.scan.Line(line)
+	return strings.Contains(text, "Warning: ") && strings.Contains(text, ".py:") && strings.HasPrefix(t.scan.Line(line+1), "  ")
+}
+
+// changesNothing is true for a failure that is excused, and for an excuse of a line that has one already.
+func (t *trial) changesNothing(m *phrase.Match) bool {
+	r := t.set.rules[m.Tag]
+	if !r.harmless {
+		return t.excuses.cover(m.Line, r.weight, t.messageLines)
+	}
+	return r.covers == ownLine && r.weight <= t.excuses.onLine(m.Line) && !t.quotesSource(m.Line)
 }
 
 func (t *trial) weigh(m *phrase.Match) finding {

@@ -13,24 +13,28 @@ func (s *Scan) Line(line int) string {
 	if at >= s.textWords || int(s.words[at].line) != line {
 		return ""
 	}
-	start, end := s.lineAround(int(s.words[at].start))
-	return s.text[start:end]
+	return s.text[s.lineStart(at):s.lineEnd(int(s.words[at].start))]
 }
 
-func (s *Scan) lineAround(offset int) (start, end int) {
-	start = strings.LastIndexByte(s.text[:offset], '\n') + 1
+// lineStart is the offset of the line on which a word stands.
+func (s *Scan) lineStart(word int) int {
+	first := s.firstWord[s.words[word].line]
+	return strings.LastIndexByte(s.text[:s.words[first].start], '\n') + 1
+}
+
+func (s *Scan) lineEnd(offset int) int {
 	if length := strings.IndexByte(s.text[offset:], '\n'); length >= 0 {
-		return start, offset + length
+		return offset + length
 	}
-	return start, len(s.text)
+	return len(s.text)
 }
 
 // Around is the line of a match, cut to about limit bytes around the match.
 func (s *Scan) Around(m *Match, limit int) string {
 	seq, spans := s.parts(m)
 	at := int(s.words[spans[0].from].start)
-	start, _ := s.lineAround(at)
-	_, end := s.lineAround(int(s.words[spans[len(seq.steps)-1].to-1].end))
+	start := s.lineStart(int(spans[0].from))
+	end := s.lineEnd(int(s.words[spans[len(seq.steps)-1].to-1].end))
 	if end-start <= limit {
 		return s.text[start:end]
 	}
@@ -66,7 +70,7 @@ func (s *Scan) Capture(m *Match, name string) (value string, ok bool) {
 		}
 		end := int(s.words[spans[i].from].start)
 		if i == 0 || st.afterGap {
-			start, _ := s.lineAround(end)
+			start := s.lineStart(int(spans[i].from))
 			return lastValue(s.text[start:end]), true
 		}
 		return between(s.text[s.words[spans[i-1].to-1].end:end]), true
@@ -75,7 +79,7 @@ func (s *Scan) Capture(m *Match, name string) (value string, ok bool) {
 		return "", false
 	}
 	start := int(s.words[spans[len(seq.steps)-1].to-1].end)
-	_, end := s.lineAround(start)
+	end := s.lineEnd(start)
 	return firstValue(s.text[start:end]), true
 }
 

@@ -1,6 +1,9 @@
 package phrase
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // Shapes are found by their look, and take the first phrase ids.
 const (
@@ -18,15 +21,23 @@ var shapes = map[string]int32{"@number": shapeNumber, "@variable": shapeVariable
 type Index struct {
 	trie trie
 	// triggers lists, by phrase, the watched sequences whose key step has it.
-	triggers  [][]trigger
-	watched   []*sequence
-	nameLeads []string
-	scans     sync.Pool
+	triggers lists[trigger]
+	// groupsOf lists, by phrase and in rising order, the groups that have it.
+	groupsOf lists[int32]
+	// filters has, by group, a bit for each of its phrases modulo 64. It settles most misses.
+	filters     []uint64
+	phraseCount int
+	watched     []*sequence
+	nameLeads   []string
+	scans       sync.Pool
 
 	// The rest is needed only until Finish.
 	factKeys  []string
 	sets      map[string]choice
 	sequences []*sequence
+	// groups are the distinct sets of phrases that steps choose from. groupIDs finds one by its hash.
+	groups   [][]int32
+	groupIDs map[uint64]int32
 	// commonness estimates, by phrase, how often it occurs: the more patterns
 	// use it, and the fewer its words, the more often.
 	commonness []float32
@@ -34,7 +45,11 @@ type Index struct {
 }
 
 // A trigger names a watched sequence without pointing to it, so that one which is never tried is never loaded.
-type trigger struct{ seq, rank int32 }
+type trigger struct {
+	seq, rank int32
+	// needs is a group without which the sequence cannot match.
+	needs int32
+}
 
 // NewIndex makes an empty index whose patterns may test the given facts as key=value.
 // A quoted name that follows one of nameLeads matches nothing: its words say
@@ -45,6 +60,7 @@ func NewIndex(factKeys, nameLeads []string) *Index {
 		trie:       newTrie(1 << 10),
 		factKeys:   factKeys,
 		sets:       map[string]choice{},
+		groupIDs:   map[uint64]int32{},
 		commonness: []float32{shapeNumber: 1000, shapeVariable: 1, shapeUnexpanded: 1},
 	}
 }
@@ -69,41 +85,84 @@ func (ix *Index) intern(phrases choice) []int32 {
 	return ids
 }
 
+// group gives the id of a set of phrases. Steps with the same phrases share it.
+func (ix *Index) group(phrases []int32) int32 {
+	slices.Sort(phrases)
+	phrases = slices.Compact(phrases)
+	hash := uint64(hashStart)
+	for _, id := range phrases {
+		hash = extend(hash, uint64(id))
+	}
+	id, known := ix.groupIDs[hash]
+	if !known || !slices.Equal(ix.groups[id], phrases) {
+		id = int32(len(ix.groups))
+		ix.groups, ix.groupIDs[hash] = append(ix.groups, phrases), id
+	}
+	return id
+}
+
 // MaxRank is the highest rank of a watched pattern.
 const MaxRank = 127
 
 // Watch makes Scan.Next report the pattern under tag. The rank is from 0 to MaxRank.
 func (ix *Index) Watch(pattern Pattern, tag, rank int) {
 	for _, seq := range pattern.alternatives {
-		seq.tag, seq.id, seq.rank = tag, len(ix.watched), rank
+		seq.tag, seq.id, seq.rank = tag, int32(len(ix.watched)), int32(rank)
 		ix.watched = append(ix.watched, seq)
 	}
 }
 
 // Finish makes the index ready for scanning.
 func (ix *Index) Finish() {
+	commonness := make([]float32, len(ix.groups))
+	ix.filters = make([]uint64, len(ix.groups))
+	for id, group := range ix.eachMember {
+		ix.filters[group] |= 1 << (id & 63)
+		commonness[group] = max(commonness[group], ix.commonness[id])
+	}
 	for _, seq := range ix.sequences {
-		seq.key = ix.rarest(seq.steps)
+		seq.chooseKey(commonness)
 	}
-	ix.triggers = make([][]trigger, len(ix.commonness))
-	for _, seq := range ix.watched {
-		for _, id := range seq.steps[seq.key].phrases.sorted {
-			ix.triggers[id] = append(ix.triggers[id], trigger{int32(seq.id), int32(seq.rank)})
-		}
-	}
-	ix.sets, ix.sequences, ix.commonness, ix.words = nil, nil, nil, nil
+	ix.phraseCount = len(ix.commonness)
+	ix.groupsOf = newLists(ix.phraseCount, ix.eachMember)
+	ix.triggers = newLists(ix.phraseCount, ix.eachTrigger)
+	ix.sets, ix.sequences, ix.groups, ix.groupIDs, ix.commonness, ix.words = nil, nil, nil, nil, nil, nil
 }
 
-func (ix *Index) rarest(steps []step) int {
-	best, least := 0, float32(0)
-	for i, s := range steps {
-		var most float32
-		for _, id := range s.phrases.sorted {
-			most = max(most, ix.commonness[id])
-		}
-		if i == 0 || most < least {
-			best, least = i, most
+func (ix *Index) eachMember(yield func(phrase, group int32) bool) {
+	for group, phrases := range ix.groups {
+		for _, id := range phrases {
+			if !yield(id, int32(group)) {
+				return
+			}
 		}
 	}
-	return best
+}
+
+func (ix *Index) eachTrigger(yield func(phrase int32, t trigger) bool) {
+	for _, seq := range ix.watched {
+		for _, id := range ix.groups[seq.keyGroup] {
+			if !yield(id, trigger{seq.id, seq.rank, seq.needs}) {
+				return
+			}
+		}
+	}
+}
+
+// chooseKey makes the rarest step the key, and notes the rarest of the other groups that a match needs.
+func (seq *sequence) chooseKey(commonness []float32) {
+	for i, s := range seq.steps {
+		if commonness[s.group] < commonness[seq.steps[seq.key].group] {
+			seq.key = i
+		}
+	}
+	seq.keyGroup = seq.steps[seq.key].group
+	seq.needs = seq.keyGroup
+	for _, part := range append([]*sequence{seq}, seq.also...) {
+		for _, s := range part.steps {
+			if s.group != seq.keyGroup && (seq.needs == seq.keyGroup || commonness[s.group] < commonness[seq.needs]) {
+				seq.needs = s.group
+			}
+		}
+	}
 }

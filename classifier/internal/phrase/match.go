@@ -5,29 +5,71 @@ import "slices"
 // A candidate is a hit on the key step of a watched sequence.
 type candidate struct{ hit, seq, next int32 }
 
-func (s *Scan) findCandidates() {
-	s.matches, s.matchSpans = s.matches[:0], s.matchSpans[:0]
-	s.candidates, s.rank = append(s.candidates[:0], candidate{}), MaxRank
-	clear(s.firstCandidate[:])
-	clear(s.present[:])
-	for i, h := range slices.Backward(s.hits) { // so that each list is in the order of the text
-		setFilterBit(&s.present, h.phrase)
-		for _, t := range s.ix.triggers[h.phrase] {
-			s.candidates = append(s.candidates, candidate{int32(i), t.seq, s.firstCandidate[t.rank]})
-			s.firstCandidate[t.rank] = int32(len(s.candidates) - 1)
+func (s *Scan) findGroups() {
+	occurs := s.occurs
+	clear(occurs)
+	for _, h := range s.hits {
+		if s.counted[h.phrase] {
+			continue
+		}
+		s.counted[h.phrase] = true
+		for _, group := range s.ix.groupsOf.of(h.phrase) {
+			occurs[group] = true
 		}
 	}
+	for _, h := range s.hits {
+		s.counted[h.phrase] = false
+	}
+}
+
+// mayMatch is false only for a sequence that matches nowhere in the text.
+func (s *Scan) mayMatch(seq *sequence) bool {
+	return s.occurs[seq.keyGroup] && s.occurs[seq.needs]
+}
+
+// isIn reports whether a hit's phrase is in a group.
+func (s *Scan) isIn(h hit, group int32) bool {
+	return s.ix.filters[group]&(1<<(h.phrase&63)) != 0 && s.ix.isIn(h.phrase, group)
+}
+
+func (ix *Index) isIn(phrase, group int32) bool {
+	groups := ix.groupsOf.of(phrase)
+	if len(groups) <= 32 { // a binary search mispredicts more than it saves
+		return slices.Contains(groups, group)
+	}
+	_, found := slices.BinarySearch(groups, group)
+	return found
+}
+
+func (s *Scan) findCandidates() {
+	s.matches, s.matchSpans, s.rank = s.matches[:0], s.matchSpans[:0], MaxRank
+	clear(s.firstCandidate[:])
+	candidates, triggers := append(s.candidates[:0], candidate{}), s.ix.triggers
+	for i := len(s.hits) - 1; i >= 0; i-- { // so that each list is in the order of the text
+		for _, t := range triggers.of(s.hits[i].phrase) {
+			if s.occurs[t.needs] {
+				candidates = append(candidates, candidate{int32(i), t.seq, s.firstCandidate[t.rank]})
+				s.firstCandidate[t.rank] = int32(len(candidates) - 1)
+			}
+		}
+	}
+	s.candidates = candidates
 }
 
 // Next adds the matches of the highest rank that has any and is not below
 // least, and gives all matches so far. Each alternative of a pattern matches
 // at most once a line. Ranks that nobody asks for cost almost nothing.
 func (s *Scan) Next(least int) []Match {
-	for before := len(s.matches); s.rank >= least && len(s.matches) == before; s.rank-- {
-		for at := s.firstCandidate[s.rank]; at != 0; at = s.candidates[at].next {
+	rank := s.rank
+	for before := len(s.matches); rank >= least && len(s.matches) == before; rank-- {
+		for rank > least && s.firstCandidate[rank] == 0 {
+			rank--
+		}
+		for at := s.firstCandidate[rank]; at != 0; at = s.candidates[at].next {
 			s.try(s.candidates[at])
 		}
 	}
+	s.rank = rank
 	return s.matches
 }
 
@@ -47,7 +89,7 @@ func (s *Scan) addMatch(seq *sequence, spans []hit) {
 	from, first := len(s.matchSpans), spans[0].from
 	s.matchSpans = append(s.matchSpans, spans...)
 	match := Match{Tag: seq.tag, Line: int(s.words[first].line), Fact: int(first) >= s.textWords}
-	match.seq, match.spans, match.start, match.captures = int32(seq.id), int32(from), first, seq.captures
+	match.seq, match.spans, match.start, match.captures = seq.id, int32(from), first, seq.captures
 	for _, span := range spans {
 		match.Words += int(span.to - span.from)
 	}
@@ -56,7 +98,7 @@ func (s *Scan) addMatch(seq *sequence, spans []hit) {
 
 // Has reports whether the pattern occurs anywhere.
 func (s *Scan) Has(pattern Pattern) bool {
-	return slices.ContainsFunc(pattern.alternatives, func(seq *sequence) bool { return s.first(seq, s.hits, 0) >= 0 })
+	return slices.ContainsFunc(pattern.alternatives, func(seq *sequence) bool { return s.mayMatch(seq) && s.first(seq, s.hits, 0) >= 0 })
 }
 
 // Find gives the index of the first word at which the pattern occurs on a
@@ -64,6 +106,9 @@ func (s *Scan) Has(pattern Pattern) bool {
 func (s *Scan) Find(pattern Pattern, line, from int) int {
 	hits, first := s.hitsOn(int32(line)), -1
 	for _, seq := range pattern.alternatives {
+		if !s.mayMatch(seq) {
+			continue
+		}
 		if at := s.first(seq, hits, int32(from)); at >= 0 && (first < 0 || at < first) {
 			first = at
 		}
@@ -73,12 +118,9 @@ func (s *Scan) Find(pattern Pattern, line, from int) int {
 
 // first gives the word of the first hit around which seq matches, or -1.
 func (s *Scan) first(seq *sequence, hits []hit, from int32) int {
-	key, tried := &seq.steps[seq.key].phrases, int32(-1)
-	if !key.mayShare(&s.present) {
-		return -1
-	}
+	tried := int32(-1)
 	for _, h := range hits {
-		if !key.has(h.phrase) || h.from < from || s.words[h.from].line == tried || !s.matchAround(seq, h) {
+		if !s.isIn(h, seq.keyGroup) || h.from < from || s.words[h.from].line == tried || !s.matchAround(seq, h) {
 			continue
 		}
 		if tried = s.words[h.from].line; s.hasAll(seq.also, tried) {
@@ -94,8 +136,7 @@ func (s *Scan) hasAll(sequences []*sequence, line int32) bool {
 	}
 	hits := s.hitsOn(line)
 	for _, seq := range sequences {
-		key := &seq.steps[seq.key].phrases
-		if !key.mayShare(&s.present) || !slices.ContainsFunc(hits, func(h hit) bool { return key.has(h.phrase) && s.matchAround(seq, h) }) {
+		if !s.mayMatch(seq) || !slices.ContainsFunc(hits, func(h hit) bool { return s.isIn(h, seq.keyGroup) && s.matchAround(seq, h) }) {
 			return false
 		}
 	}
@@ -129,7 +170,7 @@ func (s *Scan) matchRight(steps []step, i int) bool {
 		if !s.reaches(end, h.from, steps[i].gap) || s.tries > maxTries {
 			break
 		}
-		if steps[i].phrases.has(h.phrase) {
+		if s.isIn(h, steps[i].group) {
 			s.spans[i] = h
 			if s.tries++; s.matchRight(steps, i+1) {
 				return true
@@ -152,7 +193,7 @@ func (s *Scan) matchLeft(steps []step, i int) bool {
 		if farthestEnd := h.from + longestPhrase; farthestEnd < start && !s.reaches(farthestEnd, start, gap) {
 			break
 		}
-		if h.to <= start && s.reaches(h.to, start, gap) && steps[i].phrases.has(h.phrase) {
+		if h.to <= start && s.reaches(h.to, start, gap) && s.isIn(h, steps[i].group) {
 			s.spans[i] = h
 			if s.tries++; s.matchLeft(steps, i-1) {
 				return true

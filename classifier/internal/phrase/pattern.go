@@ -35,21 +35,25 @@ func (p Pattern) Captures() []string { return p.captures }
 
 // A sequence is a row of steps within one line.
 type sequence struct {
-	steps []step
-	// trailing names the capture after the last step.
-	trailing string
-	captures int32
+	// keyGroup is the group of the key step, and needs the rarest other group
+	// of a match, if there is one. Most texts lack one of them.
+	keyGroup, needs int32
 	// key is the step that is looked for first.
-	key int
+	key   int
+	steps []step
 	// also must match on the same line, in any order.
 	also []*sequence
 	// These are set for a watched sequence.
-	tag, id, rank int
+	tag      int
+	id, rank int32
+	captures int32
+	// trailing names the capture after the last step.
+	trailing string
 }
 
 // A step is a choice of phrases.
 type step struct {
-	phrases idSet
+	group int32
 	// gap is how many pieces may stand before it; 0 means no word at all.
 	gap int32
 	// capture names what stands before it.
@@ -106,14 +110,15 @@ func (ix *Index) Compile(source string) (Pattern, error) {
 		first := parts[0]
 		first.also = parts[1:]
 		if len(parts) == 1 && len(first.steps) == 1 && first.steps[0].capture == "" && first.trailing == "" {
-			single = append(single, first.steps[0].phrases.sorted...)
+			single = append(single, ix.groups[first.steps[0].group]...)
 			continue
 		}
 		pattern.alternatives = append(pattern.alternatives, first)
 		ix.sequences = append(ix.sequences, parts...)
 	}
 	if len(single) > 0 {
-		pattern.alternatives = append(pattern.alternatives, &sequence{steps: []step{{phrases: newIDSet(single)}}})
+		seq := &sequence{steps: []step{{group: ix.group(single)}}}
+		pattern.alternatives, ix.sequences = append(pattern.alternatives, seq), append(ix.sequences, seq)
 	}
 	return pattern, nil
 }
@@ -206,7 +211,7 @@ func (b *sequenceBuilder) flush() error {
 }
 
 func (b *sequenceBuilder) finishStep(phrases []int32) {
-	b.next.phrases = newIDSet(phrases)
+	b.next.group = b.ix.group(phrases)
 	b.steps, b.next = append(b.steps, b.next), step{}
 }
 

@@ -41,8 +41,10 @@ type Scan struct {
 	candidates     []candidate
 	firstCandidate [MaxRank + 1]int32
 	rank           int
-	// present has the filter bits of all hits, as an idSet has those of its phrases.
-	present [filterWords]uint64
+	// occurs tells, by group, whether the text has one of its phrases.
+	occurs []bool
+	// counted marks phrases while occurs is filled in.
+	counted []bool
 	// settled holds, by watched sequence, the last line on which it needs no further try.
 	settled  []int64
 	lineBase int64
@@ -69,6 +71,7 @@ func (ix *Index) Scan(text string, facts []Fact) *Scan {
 	s, ok := ix.scans.Get().(*Scan)
 	if !ok {
 		s = &Scan{ix: ix, settled: make([]int64, len(ix.watched)), lineBase: 1}
+		s.occurs, s.counted = make([]bool, len(ix.filters)), make([]bool, ix.phraseCount)
 	}
 	// Room for a long text is made at once, not by copying again and again.
 	s.text, s.words = text, appendWords(slices.Grow(s.words[:0], len(text)/typicalWordBytes), text)
@@ -80,6 +83,7 @@ func (ix *Index) Scan(text string, facts []Fact) *Scan {
 		s.words = append(s.words, word{hash: hashFact(fact.Key, fact.Value), start: end, end: end, line: line})
 	}
 	s.findHits()
+	s.findGroups()
 	s.findCandidates()
 	return s
 }
@@ -97,57 +101,75 @@ func (s *Scan) Release() {
 
 func (s *Scan) maskNames() {
 	const longestName = 64
-	for i := 0; i < len(s.words); i++ {
-		start := int(s.words[i].start)
-		if start == 0 || !isQuote(s.text[start-1]) {
+	words, text := s.words, s.text
+	for i := 0; i < len(words); i++ {
+		start := int(words[i].start)
+		if start == 0 || !isQuote(text[start-1]) {
 			continue
 		}
-		before := s.text[:start-1]
+		before := text[:start-1]
 		if !slices.ContainsFunc(s.ix.nameLeads, func(lead string) bool { return strings.HasSuffix(before, lead) }) {
 			continue
 		}
-		length := strings.IndexByte(s.text[start:min(len(s.text), start+longestName)], s.text[start-1])
-		if length < 0 || strings.ContainsAny(s.text[start:start+length], ":\n") {
+		length := strings.IndexByte(text[start:min(len(text), start+longestName)], text[start-1])
+		if length < 0 || strings.ContainsAny(text[start:start+length], ":\n") {
 			continue
 		}
-		for ; i < len(s.words) && int(s.words[i].start) < start+length; i++ {
-			s.words[i].hash = 0
+		for ; i < len(words) && int(words[i].start) < start+length; i++ {
+			words[i].hash = 0
 		}
 	}
 }
 
 func (s *Scan) findHits() {
-	s.hits, s.firstHit, s.firstWord = slices.Grow(s.hits[:0], len(s.words)), slices.Grow(s.firstHit[:0], len(s.words)+1), s.firstWord[:0]
-	for from := range s.words {
-		for len(s.firstWord) <= int(s.words[from].line) {
-			s.firstWord = append(s.firstWord, int32(from))
+	words, text := s.words, s.text
+	s.hits, s.firstWord = slices.Grow(s.hits[:0], len(words)), s.firstWord[:0]
+	firstHit := slices.Grow(s.firstHit[:0], len(words)+1)[:len(words)+1]
+	for i := range words {
+		w, at := &words[i], int32(i)
+		for len(s.firstWord) <= int(w.line) {
+			s.firstWord = append(s.firstWord, at)
 		}
-		s.firstHit = append(s.firstHit, int32(len(s.hits)))
-		if from < s.textWords && s.words[from].hash != 0 {
-			s.findShapes(int32(from))
+		firstHit[i] = int32(len(s.hits))
+		if w.hash == 0 {
+			continue
 		}
-		s.follow(0, int32(from), int32(from))
+		if w.numeric {
+			s.hits = append(s.hits, hit{shapeNumber, at, at + 1})
+		} else if int(w.end) < len(text) && text[w.end] == '_' {
+			s.findVariable(at)
+		}
+		if w.start > 0 && text[w.start-1] != ' ' && i < s.textWords && unexpandedAt(text, int(w.start), int(w.end)) {
+			s.hits = append(s.hits, hit{shapeUnexpanded, at, at + 1})
+		}
+		s.follow(0, at, at)
 	}
-	s.firstHit = append(s.firstHit, int32(len(s.hits)))
+	firstHit[len(words)] = int32(len(s.hits))
+	s.firstHit = firstHit
 }
 
 // follow walks the trie from the node of words[from:at], by the next word and by its singular.
 func (s *Scan) follow(path uint64, from, at int32) {
-	w := &s.words[at]
-	for _, hash := range [...]uint64{w.hash, w.singular} {
-		if hash == 0 {
-			return
-		}
-		if hash = extend(path, hash); !s.ix.trie.mayHave(hash) {
-			continue
-		}
-		node := s.ix.trie.find(hash)
-		if node.phrase != noPhrase {
-			s.hits = append(s.hits, hit{node.phrase, from, at + 1})
-		}
-		if node.continues && int(at+1) < len(s.words) && s.adjoins(at+1) {
-			s.follow(hash, from, at+1)
-		}
+	w, trie := &s.words[at], &s.ix.trie
+	if hash := extend(path, w.hash); trie.mayHave(hash) {
+		s.visit(hash, from, at+1)
+	}
+	if w.singular == 0 {
+		return
+	}
+	if hash := extend(path, w.singular); trie.mayHave(hash) {
+		s.visit(hash, from, at+1)
+	}
+}
+
+// visit takes the node of words[from:to], and goes on from it.
+func (s *Scan) visit(hash uint64, from, to int32) {
+	node := s.ix.trie.find(hash)
+	if node.phrase != noPhrase {
+		s.hits = append(s.hits, hit{node.phrase, from, to})
+	}
+	if node.continues && int(to) < len(s.words) && s.words[to].hash != 0 && s.adjoins(to) {
+		s.follow(hash, from, to)
 	}
 }
 
@@ -160,18 +182,6 @@ func (s *Scan) adjoins(at int32) bool {
 		return true
 	}
 	return int(at) < s.textWords && s.text[w.start-1] != '[' && !strings.HasPrefix(s.text[w.start:], "Error:")
-}
-
-func (s *Scan) findShapes(at int32) {
-	w := &s.words[at]
-	if w.numeric {
-		s.hits = append(s.hits, hit{shapeNumber, at, at + 1})
-	} else if int(w.end) < len(s.text) && s.text[w.end] == '_' {
-		s.findVariable(at)
-	}
-	if w.start > 0 && s.text[w.start-1] != ' ' && unexpandedAt(s.text, int(w.start), int(w.end)) {
-		s.hits = append(s.hits, hit{shapeUnexpanded, at, at + 1})
-	}
 }
 
 func (s *Scan) findVariable(at int32) {

@@ -1,6 +1,9 @@
 package phrase
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // A trie holds each phrase and each of its prefixes under the hash of its
 // words. It is an open-addressed table, since a Go map's look-up was a tenth
@@ -8,21 +11,14 @@ import "slices"
 type trie struct {
 	nodes []node // the length is a power of two, and at most half are used
 	used  int
-	// filter has eight bits for each node. It settles most misses, and is small enough to stay in the cache.
-	filter []uint8
+	// filter settles most misses, and is small enough to stay in the cache.
+	filter *[1 << 12]uint64
 }
 
-func newTrie(size int) trie { return trie{nodes: make([]node, size), filter: make([]uint8, size)} }
-
-func (t *trie) filterBit(hash uint64) (bits *uint8, bit uint8) {
-	return &t.filter[hash>>32&uint64(len(t.filter)-1)], 1 << (hash >> 61)
-}
+func newTrie(size int) trie { return trie{nodes: make([]node, size), filter: new([1 << 12]uint64)} }
 
 // mayHave is false only for a hash that was never inserted.
-func (t *trie) mayHave(hash uint64) bool {
-	bits, bit := t.filterBit(hash)
-	return *bits&bit != 0
-}
+func (t *trie) mayHave(hash uint64) bool { return t.filter[hash>>52]&(1<<(hash>>46&63)) != 0 }
 
 type node struct {
 	hash      uint64
@@ -33,7 +29,7 @@ type node struct {
 // find gives the node of a hash, or the empty node where it would go.
 func (t *trie) find(hash uint64) *node {
 	mask := uint64(len(t.nodes) - 1)
-	for at := hash >> 32; ; at++ {
+	for at := hash >> 24; ; at++ {
 		if n := &t.nodes[at&mask]; n.hash == hash || n.hash == 0 {
 			return n
 		}
@@ -54,50 +50,32 @@ func (t *trie) insert(hash uint64) *node {
 	if n.hash == 0 {
 		n.hash = hash
 		t.used++
-		bits, bit := t.filterBit(hash)
-		*bits |= bit
+		t.filter[hash>>52] |= 1 << (hash >> 46 & 63)
 	}
 	return n
 }
 
-const filterWords = 8
-
-// An idSet is a set of phrase ids, with a filter that settles most misses.
-type idSet struct {
-	filter [filterWords]uint64
-	sorted []int32
+// lists holds a list for each phrase, end to end, so that the cache holds many.
+type lists[T any] struct {
+	starts []int32
+	items  []T
 }
 
-func setFilterBit(filter *[filterWords]uint64, id int32) {
-	filter[id>>6&(filterWords-1)] |= 1 << (id & 63)
-}
-
-func newIDSet(ids []int32) idSet {
-	slices.Sort(ids)
-	set := idSet{sorted: slices.Compact(ids)}
-	for _, id := range set.sorted {
-		setFilterBit(&set.filter, id)
+// newLists reads its pairs of phrase and item twice: to count them, and to place them.
+func newLists[T any](phrases int, pairs iter.Seq2[int32, T]) lists[T] {
+	starts := make([]int32, phrases+1)
+	for phrase := range pairs {
+		starts[phrase+1]++
 	}
-	return set
-}
-
-func (s *idSet) has(id int32) bool {
-	return s.filter[id>>6&(filterWords-1)]>>(id&63)&1 != 0 && s.search(id)
-}
-
-// mayShare is false only if none of the ids that made the filter is in s.
-func (s *idSet) mayShare(filter *[filterWords]uint64) bool {
-	var shared uint64
-	for i := range filter {
-		shared |= s.filter[i] & filter[i]
+	for i := range phrases {
+		starts[i+1] += starts[i]
 	}
-	return shared != 0
+	items, next := make([]T, starts[phrases]), slices.Clone(starts)
+	for phrase, item := range pairs {
+		items[next[phrase]] = item
+		next[phrase]++
+	}
+	return lists[T]{starts, items}
 }
 
-func (s *idSet) search(id int32) bool {
-	if len(s.sorted) <= 16 { // a binary search mispredicts more than it saves
-		return slices.Contains(s.sorted, id)
-	}
-	_, found := slices.BinarySearch(s.sorted, id)
-	return found
-}
+func (l *lists[T]) of(phrase int32) []T { return l.items[l.starts[phrase]:l.starts[phrase+1]] }

@@ -65,10 +65,11 @@ func appendWords(words []word, text string) []word {
 	for i := 0; i < len(text); {
 		switch b := text[i]; {
 		case isAlnum(b) || b >= utf8.RuneSelf:
-			words = append(words, word{start: int32(i), piece: piece, line: line})
+			words = append(words, word{})
 			w := &words[len(words)-1]
-			if w.read(text); w.end > w.start {
-				i = int(w.end)
+			w.start, w.piece, w.line = int32(i), piece, line
+			if end := w.read(text, i); end > i {
+				i = end
 				continue
 			}
 			_, size := utf8.DecodeRuneInString(text[i:])
@@ -85,17 +86,26 @@ func appendWords(words []word, text string) []word {
 	return words
 }
 
-// read takes the word that starts at w.start. It is empty if no letter or digit stands there.
-func (w *word) read(text string) {
-	start := int(w.start)
-	end, hash, previous := start, uint64(hashStart), uint64(0)
-	for ; end < len(text) && isDigit(text[end]); end++ {
+// read takes the word at text[start]. It is empty if no letter or digit stands there.
+func (w *word) read(text string, start int) (end int) {
+	hash, previous := uint64(hashStart), uint64(0)
+	for end = start; end < len(text) && isDigit(text[end]); end++ {
 		hash = (hash ^ uint64(text[end])) * hashPrime
 	}
 	digitsEnd := end
 	for end < len(text) {
 		b := text[end]
-		if isLower(b) || isDigit(b) || isUpper(b) && (end == start || !isLower(text[end-1])) {
+		if isLower(b) {
+			// Most of any text passes through this loop, so it asks nothing else.
+			for ; end < len(text) && isLower(text[end]); end++ {
+				previous, hash = hash, (hash^uint64(text[end]))*hashPrime
+			}
+			if end == len(text) || !isDigit(text[end]) && text[end] < utf8.RuneSelf {
+				break
+			}
+			continue
+		}
+		if isUpper(b) || isDigit(b) {
 			previous, hash = hash, (hash^uint64(b|0x20))*hashPrime
 			end++
 			continue
@@ -116,6 +126,7 @@ func (w *word) read(text string) {
 	if end-start > 3 && text[end-1]|0x20 == 's' && text[end-2]|0x20 != 's' {
 		w.singular = previous
 	}
+	return end
 }
 
 // VariableAt is the length of the name at text[at] if it looks like an
