@@ -91,7 +91,7 @@ type usage struct {
 
 // share is one server's part of the log.
 type share struct {
-	name          view.Name
+	name view.Name
 	// oldest is its first message that no checkpoint covers, and checkpoint its latest one. 0 is none.
 	oldest, checkpoint, bytes int64
 	// keep is how many of the bytes may stay.
