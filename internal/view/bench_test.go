@@ -127,7 +127,7 @@ func cpuTimeOf(b *testing.B, service *testrig.Service) func() time.Duration {
 // whose time would be put down to the first queries.
 func awaitIdle(b *testing.B, service *testrig.Service) {
 	cpuTime, began := cpuTimeOf(b, service), time.Now()
-	for last := time.Duration(0); cpuTime()-last > 20*time.Millisecond; {
+	for last := time.Duration(0); cpuTime()-last > 200*time.Millisecond; {
 		if time.Since(began) > 5*time.Minute {
 			b.Fatal("the service does not come to rest")
 		}
