@@ -21,7 +21,7 @@ func printServers(r *request) error {
 		return err
 	}
 	if r.format == render.JSON && len(servers) > 0 { // spares the cells; no limit is the default, so there is nothing to note
-		return render.WriteJSONList(r.out, servers, serverFields)
+		return render.WriteJSON(r.out, servers)
 	}
 	l := r.serverListing(servers)
 	l.cut = cut

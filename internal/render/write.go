@@ -52,20 +52,6 @@ func WriteJSON(w io.Writer, value any) error {
 	return writeLongList(w, list.Len(), func(part *bytes.Buffer, i int) error { return encodeInline(part, list.Index(i).Addr().Interface()) })
 }
 
-// WriteJSONList is WriteJSON for a list that may be so long that reflection
-// counts. fields must give what encoding/json would.
-func WriteJSONList[T any](w io.Writer, list []T, fields func(*Object, *T)) error {
-	if len(list) <= longTable {
-		return WriteJSON(w, list)
-	}
-	return writeLongList(w, len(list), func(part *bytes.Buffer, i int) error {
-		o := Object{encoded: append(part.AvailableBuffer(), '{')}
-		fields(&o, &list[i])
-		part.Write(append(o.encoded, '}'))
-		return o.err
-	})
-}
-
 func writeLongList(w io.Writer, rows int, encode func(part *bytes.Buffer, row int) error) error {
 	return writeShares(w, rows, func(part *bytes.Buffer, from, to int) error {
 		for i := from; i < to; i++ {
