@@ -70,14 +70,14 @@ func (t trimming) purgeCovered(ctx context.Context, pending []covered, use usage
 	if use.oldest != 0 {
 		floor = min(floor, use.oldest-1)
 	}
-	sparesCheckpoint := slices.ContainsFunc(use.shares, func(s share) bool { return s.checkpoint != 0 && s.checkpoint <= floor })
-	if !sparesCheckpoint {
-		purge("", floor) // drops whole files, and reads none
-	}
-	for _, d := range decoders {
-		if sparesCheckpoint && d.topic != bus.Checkpoint {
-			purge(d.topic.Under(), floor)
+	if slices.ContainsFunc(use.shares, func(s share) bool { return s.checkpoint != 0 && s.checkpoint <= floor }) {
+		for _, d := range decoders { // topic by topic, to spare that checkpoint
+			if d.topic != bus.Checkpoint {
+				purge(d.topic.Under(), floor)
+			}
 		}
+	} else {
+		purge("", floor) // drops whole files, and reads none
 	}
 	for _, c := range pending {
 		if c.through > floor {
