@@ -75,13 +75,7 @@ func (c *class) packBody(e *schema.Event, p *packer) {
 	for _, text := range [...]*string{&e.Rule, &e.Cause, &e.Transport, &e.Phase} {
 		packPhrase(p, c.phrases, text)
 	}
-	packList(p, &e.FixSteps, func(step *schema.FixStep, p *packer) {
-		packPhrase(p, c.phrases, &step.Type)
-		for _, text := range [...]*string{&step.Label, &step.Command, &step.URL, &step.FixerKey} {
-			packPhrase(p, c.phrases, text)
-		}
-		packFlag(p, &step.Destructive)
-	})
+	c.packSteps(p, &e.FixSteps)
 	packInt(p, &e.HTTPStatus)
 	exited := e.ExitCode != nil
 	if packFlag(p, &exited); exited {
@@ -95,6 +89,18 @@ func (c *class) packBody(e *schema.Event, p *packer) {
 	}
 	packLabels(p, &e.Labels)
 	packRare(p, &e.Connection)
+}
+
+func (c *class) packSteps(p *packer, steps *[]schema.FixStep) {
+	packLength(p, steps)
+	for i := range *steps {
+		step := &(*steps)[i]
+		packPhrase(p, c.phrases, &step.Type)
+		for _, text := range [...]*string{&step.Label, &step.Command, &step.URL, &step.FixerKey} {
+			packPhrase(p, c.phrases, text)
+		}
+		packFlag(p, &step.Destructive)
+	}
 }
 
 func packLabels(p *packer, labels *map[string]string) {

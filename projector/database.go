@@ -3,9 +3,7 @@ package projector
 import (
 	"context"
 	"database/sql"
-	_ "embed" // for the schema
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/url"
@@ -18,14 +16,6 @@ import (
 	"github.com/mcpx-diag/mcpx/internal/bus"
 	"github.com/mcpx-diag/mcpx/internal/datadir"
 )
-
-const schemaVersion = 1
-
-//go:embed schema.sql
-var schemaSQL string
-
-// createSchema takes the database's name and the log's identity.
-var createSchema = fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; INSERT INTO meta VALUES (?, ?, 0, 0, 0); COMMIT", schemaSQL, schemaVersion)
 
 var (
 	errDamaged  = errors.New("the database is damaged")
@@ -50,11 +40,10 @@ func openFile(path, options string) (*sql.DB, error) {
 
 // hasSchema refuses a schema that is newer than ours.
 func (s *session) hasSchema(path string) bool {
-	version := int(s.number("PRAGMA user_version"))
-	if version > schemaVersion {
-		s.fail(newerFormatError{datadir.NewerFormat(path, version, schemaVersion)})
+	if s.version = int(s.number("PRAGMA user_version")); s.version > schemaVersion {
+		s.fail(newerFormatError{datadir.NewerFormat(path, s.version, schemaVersion)})
 	}
-	return version > 0
+	return s.version > 0
 }
 
 // database is a file that is open for writing.
@@ -112,6 +101,8 @@ func openDatabase(path, logID, journal string) (*database, error) {
 	d.script(journal + "; PRAGMA cache_size = -49152; PRAGMA temp_store = MEMORY")
 	if isNew {
 		d.script(createSchema, bus.NewID(), logID)
+	} else {
+		d.migrate()
 	}
 	if d.meta = d.readMeta(); d.err != nil {
 		d.close()

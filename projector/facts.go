@@ -95,11 +95,7 @@ func (f *facts) pack(p *packer) {
 		packInt(p, &d.Time)
 		packText(p, &d.Value)
 	}
-	if p.brief {
-		packText(p, new(string))
-	} else {
-		packRare(p, &f.Connection)
-	}
+	packRare(p, &f.Connection)
 	packRare(p, &f.Mute)
 	packRare(p, &f.Healing)
 }

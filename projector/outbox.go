@@ -80,7 +80,7 @@ func (s *session) unpublished(after int64) (messages []bus.Outgoing, through int
 	var packed sql.RawBytes
 	for range s.query("SELECT position, changes FROM outbox WHERE position > ? ORDER BY position", after).each(&rowEnd, &packed) {
 		s.fail(unpack(packed, func(p *packer) {
-			for p.in != "" && !p.broken {
+			for p.more() {
 				var seq int64
 				var change schema.StateChange
 				if packChange(p, &seq, &change); seq > after {

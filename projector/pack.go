@@ -34,8 +34,9 @@ type packer struct {
 	reading bool
 	out     []byte
 	in      string
+	at      int
 	broken  bool
-	// brief skips a server's connection, which takes longer to read than all the rest.
+	// brief reads a failure only as far as its cause.
 	brief bool
 }
 
@@ -53,32 +54,47 @@ func unpack[T ~[]byte | ~string](blob T, fields func(*packer)) error {
 	return nil
 }
 
+// more reports whether a blob that is being read goes on.
+func (p *packer) more() bool { return p.at < len(p.in) && !p.broken }
+
 func packInt[T ~int | ~int64](p *packer, n *T) {
 	if !p.reading {
 		p.out = binary.AppendUvarint(p.out, uint64(*n))
 		return
 	}
-	var value uint64
-	in, used := p.in, 0
-	for more := true; more && used < len(in); used++ {
-		value |= uint64(in[used]&0x7f) << (7 * used & 63)
-		more = in[used] >= 0x80
+	*n = T(p.uvarint())
+}
+
+func (p *packer) uvarint() (value uint64) {
+	in, at := p.in, p.at
+	for shift := uint(0); uint(at) < uint(len(in)); shift += 7 {
+		b := in[at]
+		at++
+		if value |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+			break
+		}
 	}
-	*n, p.in = T(value), in[used:]
+	p.at = at
+	return value
 }
 
 // length packs the count of what follows, each of which takes at least a byte.
 func (p *packer) length(n int) int {
-	if packInt(p, &n); p.reading && (n < 0 || n > len(p.in)) {
+	if !p.reading {
+		packInt(p, &n)
+		return n
+	}
+	count := p.uvarint()
+	if count > uint64(len(p.in)-p.at) {
 		p.broken = true
 		return 0
 	}
-	return n
+	return int(count)
 }
 
 func packText[T ~string](p *packer, s *T) {
 	if n := p.length(len(*s)); p.reading {
-		*s, p.in = T(p.in[:n]), p.in[n:]
+		*s, p.at = T(p.in[p.at:][:n]), p.at+n
 	} else {
 		p.out = append(p.out, *s...)
 	}
@@ -93,10 +109,15 @@ func packFlag(p *packer, flag *bool) {
 	*flag = n != 0
 }
 
-func packList[T any](p *packer, list *[]T, fields func(*T, *packer)) {
+// packLength packs the length of a list whose items follow.
+func packLength[T any](p *packer, list *[]T) {
 	if n := p.length(len(*list)); p.reading {
 		*list = append((*list)[:0], make([]T, n)...)
 	}
+}
+
+func packList[T any](p *packer, list *[]T, fields func(*T, *packer)) {
+	packLength(p, list)
 	for i := range *list {
 		fields(&(*list)[i], p)
 	}

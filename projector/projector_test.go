@@ -18,7 +18,7 @@ import (
 	"github.com/mcpx-diag/mcpx/schema"
 )
 
-func summary(c schema.StateChange) string { return fmt.Sprint(c.Previous, ">", c.Status, ":", c.Code) }
+func outline(c schema.StateChange) string { return fmt.Sprint(c.Previous, ">", c.Status, ":", c.Code) }
 
 func TestEveryChangeOfStateIsPublishedByTheEndOfARun(t *testing.T) {
 	r := newRig(t)
@@ -27,7 +27,7 @@ func TestEveryChangeOfStateIsPublishedByTheEndOfARun(t *testing.T) {
 	r.project(seen("git", 0, schema.KindRegistered), failure("git", 1, missing), failure("git", 2, exited), ok("git", 3), old, seen("git", 5, schema.KindNoise))
 	r.stop()
 	changes := r.changes()
-	want(t, "[unknown>failing:MCPX_STDIO_SPAWN_ENOENT failing>healthy: healthy>needs_user:MCPX_OAUTH_REFRESH_EXPIRED]", each(changes, summary))
+	want(t, "[unknown>failing:MCPX_STDIO_SPAWN_ENOENT failing>healthy: healthy>needs_user:MCPX_OAUTH_REFRESH_EXPIRED]", each(changes, outline))
 	want(t, "[false false true]", each(changes, func(c schema.StateChange) bool { return c.Backfill }))
 	want(t, "because of MCPX_STDIO_SPAWN_ENOENT true", changes[0].Cause, changes[0].Time.Equal(at(1)))
 }
@@ -155,7 +155,7 @@ func TestASecondProjectorTakesOverPublishing(t *testing.T) {
 	second.settle()
 	first.stop()
 	second.project(ok("git", 2), failure("git", 3, missing))
-	want(t, "[unknown>failing:MCPX_STDIO_SPAWN_ENOENT failing>healthy: healthy>failing:MCPX_STDIO_SPAWN_ENOENT]", each(second.awaitChanges(3), summary))
+	want(t, "[unknown>failing:MCPX_STDIO_SPAWN_ENOENT failing>healthy: healthy>failing:MCPX_STDIO_SPAWN_ENOENT]", each(second.awaitChanges(3), outline))
 }
 
 func TestALostDatabaseComesBackAndPublishesNothing(t *testing.T) {
@@ -226,7 +226,7 @@ func TestAFailingWriteIsTriedUntilItWorks(t *testing.T) {
 func TestANewerDatabaseIsRefusedAndLeftAlone(t *testing.T) {
 	r := newRig(t)
 	r.stop()
-	r.tamper("PRAGMA user_version = 2")
+	r.tamper("PRAGMA user_version = 3")
 	_, openErr := Open(t.Context(), r.path, r.bus, Options{})
 	_, storeErr := OpenStore(r.path)
 	for _, err := range []error{openErr, Rebuild(t.Context(), r.path, r.bus, Options{}), storeErr} {

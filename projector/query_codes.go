@@ -3,7 +3,6 @@ package projector
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
 	"time"
@@ -43,16 +42,17 @@ func (r *reading) tallyCodes(f Filter) (codes []CodeCount) {
 		sums[code] = cmp.Or(sums[code], &sum{})
 		byClass[id] = sums[code]
 	}
-	from, narrowed := r.owners(f)
+	from, narrowed := owners(f)
 	if !narrowed {
-		from = clause{sql: "states t"}
+		from = clause{sql: "states"}
 	}
 	since := instantOf(f.Since)
-	var server int64
-	var packed sql.RawBytes
+	// One blob for all servers, since fetching a row costs more than adding it up.
+	p := packer{reading: true}
+	r.selecting("coalesce(group_concat(tallies, ''), '')", from).scan(&p.in)
 	var counts tallies
-	for range r.selecting("t.server, t.tallies", from).each(&server, &packed) {
-		r.fail(unpack(packed, counts.pack))
+	for server := int64(1); p.more(); server++ {
+		counts.pack(&p)
 		for _, tally := range counts {
 			if total := byClass[r.classes.get(tally.class).id]; total != nil && tally.time >= since {
 				total.count, total.last = total.count+tally.count, max(total.last, tally.time)
@@ -61,6 +61,9 @@ func (r *reading) tallyCodes(f Filter) (codes []CodeCount) {
 				}
 			}
 		}
+	}
+	if p.broken {
+		r.fail(errDamaged)
 	}
 	for code, total := range sums {
 		if total.count > 0 {

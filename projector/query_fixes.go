@@ -18,8 +18,10 @@ const undoneAt = `coalesce((SELECT min(u.time) FROM fixes u INDEXED BY fixes_und
 // askedBy prefers the request's subject, which NATS vouches for, to what a result says.
 const askedBy = `coalesce((SELECT q.asker FROM fixes q WHERE q.id = a.id AND q.server = a.server AND q.outcome = '' ORDER BY q.seq LIMIT 1), a.asker)`
 
+const allAttempts = "attempts a WHERE 1"
+
 func (r *reading) attempts(f Filter) clause {
-	from := r.scopeOf(f).narrow(clause{sql: "attempts a WHERE 1"})
+	from := r.scopeOf(f).narrow(clause{sql: allAttempts})
 	if !f.Since.IsZero() {
 		from = from.and("time >= ?", instantOf(f.Since))
 	}
@@ -105,15 +107,29 @@ func (fix repair) ended(in incidentRow) bool {
 	return in.end != 0 && fix.NextCode == "" && finished >= in.start && began <= in.end && in.end <= finished+verifyWindow
 }
 
+// allExecutions counts every result, and takes away the few that another result
+// for their id outranks. Asking attempts would take a look-up for each.
+const allExecutions = `(
+	SELECT fixer_key, outcome, count(*) AS count FROM fixes WHERE ` + isExecution + ` GROUP BY 1, 2 UNION ALL
+	SELECT fixer_key, outcome, -1 FROM (SELECT id, server FROM fixes WHERE outcome != '' GROUP BY 1, 2 HAVING count(*) > 1)
+	CROSS JOIN fixes r USING (id, server) WHERE ` + isExecution + ` AND NOT EXISTS (SELECT 1 FROM attempts a WHERE a.seq = r.seq))`
+
 // countFixes counts executions. Of trimmed ones, neither time nor code is known.
 func (r *reading) countFixes(f Filter) (counts []fixCount) {
 	var count fixCount
 	gather := func(columns string, from clause) {
 		for range r.selecting(columns, from.then(" GROUP BY 1, 2")).each(&count.FixerKey, &count.Outcome, &count.Count) {
-			counts = append(counts, count)
+			if count.Count > 0 {
+				counts = append(counts, count)
+			}
 		}
 	}
-	gather("fixer_key, outcome, count(*)", r.attempts(f).and(isExecution))
+	attempts := r.attempts(f)
+	if attempts.sql == allAttempts {
+		gather("fixer_key, outcome, sum(count)", clause{sql: allExecutions})
+	} else {
+		gather("fixer_key, outcome, count(*)", attempts.and(isExecution))
+	}
 	if f.Since.IsZero() && f.Code == "" && f.ID == "" {
 		gather("fixer_key, outcome, sum(count)", r.scopeOf(f).narrow(clause{sql: "trimmed_fixes WHERE 1"}))
 	}

@@ -131,7 +131,8 @@ func (s *Store) Reliability(ctx context.Context, f Filter) ([]Reliability, error
 func (r *reading) reliability(f Filter) []Reliability {
 	since := instantOf(f.Since)
 	f.Since = time.Time{}
-	ids := r.worstFirst(f)
+	onPage := r.worstFirst(f)
+	ids := r.numbers("SELECT id FROM "+onPage.sql, onPage.args...)
 	servers := r.standings(ids)
 	if since == 0 {
 		for _, server := range servers {

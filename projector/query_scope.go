@@ -56,39 +56,42 @@ var likeSpecials = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
 
 const allServers = "servers s JOIN states t ON t.server = s.id WHERE 1"
 
-// owners selects from servers s and states t by all of f but code and time,
-// which a query of history applies to its own rows.
-func (r *reading) owners(f Filter) (from clause, narrowed bool) {
-	from = clause{sql: allServers}
+// matching narrows the listing, or servers and states, by all of f but code and
+// time, which a query of history applies to its own rows.
+func matching(from clause, f Filter) clause {
 	if f.Proxy != "" {
-		from = from.and("s.proxy = ?", f.Proxy)
+		from = from.and("proxy = ?", f.Proxy)
 	}
 	if f.Server != "" {
-		from = from.and("s.name = ?", f.Server)
+		from = from.and("name = ?", f.Server)
 	}
 	if f.Status != "" {
-		from = from.and("t.status = ?", slices.Index(view.Statuses, f.Status))
+		from = from.and("status = ?", rankOf(f.Status))
 	}
 	if f.Connections {
-		from = from.and("t.connected")
+		from = from.and("connected")
 	}
 	if f.Search != "" {
 		pattern := "%" + likeSpecials.Replace(f.Search) + "%"
-		from = from.and(`(s.name LIKE ? ESCAPE '\' OR s.proxy LIKE ? ESCAPE '\' OR t.cause LIKE ? ESCAPE '\'
-			OR t.class IN (SELECT id FROM classes WHERE code LIKE ? ESCAPE '\'))`, pattern, pattern, pattern, pattern)
+		from = from.and(`(name LIKE ? ESCAPE '\' OR proxy LIKE ? ESCAPE '\' OR cause LIKE ? ESCAPE '\'
+			OR class IN (SELECT id FROM classes WHERE code LIKE ? ESCAPE '\'))`, pattern, pattern, pattern, pattern)
 	}
+	return from
+}
+
+// owners selects from servers s and states t those whose history f asks for.
+func owners(f Filter) (from clause, narrowed bool) {
+	from = matching(clause{sql: allServers}, f)
 	return from, from.sql != allServers
 }
 
-// listed selects the servers that f matches as they are now.
-func (r *reading) listed(f Filter) clause {
-	from, _ := r.owners(f)
-	from = from.and("t.status NOT NULL")
+// current narrows by the rest of f, as the servers are now.
+func (r *reading) current(from clause, f Filter) clause {
 	if f.Code != "" {
-		from = from.and("t.class"+inSet, setOf(r.failureClasses(f)))
+		from = from.and("class"+inSet, setOf(r.failureClasses(f)))
 	}
 	if !f.Since.IsZero() {
-		from = from.and("t.last_seen >= ?", instantOf(f.Since))
+		from = from.and("last_seen >= ?", instantOf(f.Since))
 	}
 	return from
 }
@@ -115,8 +118,11 @@ type scope struct {
 const fewServers = 1500
 
 func (r *reading) scopeOf(f Filter) (sc scope) {
-	if from, narrowed := r.owners(f); narrowed {
+	if from, narrowed := owners(f); narrowed {
 		r.selecting("json_group_array(s.id), count(*)", from).scan(&sc.set, &sc.count)
+	}
+	if sc.count > fewServers && int64(sc.count) == r.number("SELECT count(*) FROM states") { // as the first letters of a search do
+		return scope{}
 	}
 	if sc.count > fewServers {
 		sc.member = make([]byte, r.number("SELECT max(id) FROM servers"))
@@ -194,7 +200,7 @@ func (r *reading) flags(ids []int64) map[int64]view.Flags {
 }
 
 func (s *standing) flags(stale staleProxies, now instant) view.Flags {
-	return view.Flags{Stale: stale.covers(s.name.Proxy, &s.fold), Muted: s.muteAt(now) != nil}
+	return view.Flags{Stale: stale.covers(s.name.Proxy, s.heardOf()), Muted: s.muteAt(now) != nil}
 }
 
 // staleProxies holds, for each proxy whose heartbeats have stopped, when they became overdue.
@@ -211,11 +217,7 @@ func (r *reading) staleProxies() staleProxies {
 }
 
 // covers leaves out a server that somebody else, such as the doctor, has reported on since.
-func (stale staleProxies) covers(proxy string, state *fold) bool {
-	return state.lastSeen() != state.LastRemoved && stale.coversSeen(proxy, state.lastSeen())
-}
-
-func (stale staleProxies) coversSeen(proxy string, lastSeen instant) bool {
+func (stale staleProxies) covers(proxy string, heardOf instant) bool {
 	overdue, found := stale[proxy]
-	return found && lastSeen <= overdue
+	return found && heardOf != 0 && heardOf <= overdue
 }

@@ -14,6 +14,8 @@ type session struct {
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
 	err      error
+	// version is that of the schema, once hasSchema has read it.
+	version int
 }
 
 func newSession(ctx context.Context, db *sql.DB) (*session, error) {

@@ -104,7 +104,18 @@ func (f *fold) healthyFrom() instant { return max(f.failedAt, f.LastRemoved+1) }
 
 func (f *fold) lastSeen() instant { return max(f.FirstSeen, f.LastRegistered, f.lastEnd(), f.failedAt) }
 
-func (f *fold) flapping(now instant) bool { return now-f.recoveries[flapCount-1] <= flapWindow }
+// heardOf is lastSeen, or 0 for a server that is removed.
+func (f *fold) heardOf() instant {
+	if seen := f.lastSeen(); seen != f.LastRemoved {
+		return seen
+	}
+	return 0
+}
+
+// flapsFrom is the end of the oldest of the incidents that would make the server flap.
+func (f *fold) flapsFrom() instant { return f.recoveries[flapCount-1] }
+
+func isFlapping(from, now instant) bool { return now-from <= flapWindow }
 
 // weigh notes one more message that retention can take.
 func (f *fold) weigh(seq, size int64) {

@@ -65,17 +65,10 @@ type reading struct {
 	now     instant
 }
 
-// beside starts work on another processor. It may unpack rows, but not query.
-func (r *reading) beside(work func(*reading)) (wait func()) {
+// detached can unpack rows on any goroutine, also after the query has ended. It cannot query.
+func (r *reading) detached() *reading {
 	own := &session{} // keeps its errors apart
-	var working sync.WaitGroup
-	working.Go(func() {
-		work(&reading{session: own, classes: &classes{session: own, byID: r.classes.byID}, now: r.now})
-	})
-	return func() {
-		working.Wait()
-		r.fail(own.err)
-	}
+	return &reading{session: own, classes: &classes{session: own, byID: r.classes.byID}, now: r.now}
 }
 
 func read[T any](ctx context.Context, s *Store, query func(*reading) T) (answer T, err error) {

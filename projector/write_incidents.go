@@ -129,7 +129,7 @@ func (s *session) timeline(serverID int64, trimmed []run) iter.Seq[step] {
 func (w *writer) refold(s *server) {
 	w.exec("DELETE FROM incidents WHERE server = ?", s.id)
 	s.fold = fold{facts: s.facts, horizon: s.base.Horizon}
-	s.tallies, s.open, s.cause, s.causeSeq, s.outdated = nil, nil, "", 0, false
+	s.tallies, s.open, s.cause, s.failure, s.causeSeq, s.outdated = nil, nil, "", nil, 0, false
 	for _, trimmed := range w.classes.runsOf(s.base.Failures) {
 		s.count(trimmed)
 	}

@@ -25,6 +25,7 @@ type writer struct {
 	published int64
 
 	eventRows, stateRows *inserter
+	listing              lister
 
 	changed []*server
 	rollups map[rollupKey]int64
@@ -40,8 +41,11 @@ type server struct {
 	fold
 	tallies tallies
 	open    incident
-	// cause is the text of the event at causeSeq.
+	// rank is that of the stored rows. A mute or a request for a fix does not give one.
+	rank sql.NullInt64
+	// cause is the text of the event at causeSeq. failure is nil, or its part of the listing's row.
 	cause    string
+	failure  []byte
 	causeSeq int64
 	// base is what the latest checkpoint adds to the rows.
 	base checkpoint
@@ -53,9 +57,10 @@ type server struct {
 const cachedServers = 25_000
 
 func newWriter(d *database, log *slog.Logger, published int64) *writer {
+	classes := loadClasses(d.session)
 	return &writer{
 		database: d, log: log, published: published,
-		classes: loadClasses(d.session),
+		classes: classes, listing: newLister(classes),
 		servers: map[view.Name]*server{},
 		rollups: map[rollupKey]int64{},
 
@@ -82,6 +87,7 @@ func (w *writer) commit() error {
 		w.saveServer(s)
 	}
 	w.stateRows.flush()
+	w.listing.rows.flush()
 	w.saveRollups()
 	w.saveChanges()
 	w.exec("UPDATE meta SET position = ?, arrived = ?", w.position, w.arrived)
@@ -182,8 +188,8 @@ func (w *writer) serverID(name view.Name) int64 {
 func (s *session) loadServer(id int64) *server {
 	loaded := &server{id: id}
 	var state, counts, open, base sql.RawBytes
-	for range s.query("SELECT active, cause, fold, tallies, incident, body FROM states LEFT JOIN checkpoints USING (server) WHERE server = ?", id).
-		each(&loaded.causeSeq, &loaded.cause, &state, &counts, &open, &base) {
+	for range s.query("SELECT status, active, cause, fold, tallies, incident, body FROM states LEFT JOIN checkpoints USING (server) WHERE server = ?", id).
+		each(&loaded.rank, &loaded.causeSeq, &loaded.cause, &state, &counts, &open, &base) {
 		s.fail(unpack(state, loaded.pack))
 		s.fail(unpack(counts, loaded.tallies.pack))
 		s.fail(unpack(open, loaded.open.pack))
@@ -199,17 +205,26 @@ func (w *writer) saveServer(s *server) {
 		w.refold(s)
 	}
 	s.changed = false
-	status := s.condition(w.classes).status
-	var rank, open any
-	if s.FirstSeen != 0 { // a mute or a request for a fix does not make a server
-		rank = int64(slices.Index(view.Statuses, status))
-	}
+	var open any
 	if len(s.open) > 0 {
 		open = w.blob(s.open.pack)
 	}
 	active := s.active(w.classes)
-	w.stateRows.add(s.id, rank, int64(active.class), active.seq, w.causeOf(s, active), int64(s.since(s.open)), int64(s.lastSeen()),
-		int64(s.muteEnd()), s.Connection != nil && status != schema.StatusRemoved, w.blob(s.pack), w.blob(s.tallies.pack), open)
+	cause := w.causeOf(s, active)
+	if s.FirstSeen != 0 {
+		rank := rankOf(s.condition(w.classes).status)
+		if s.rank.Valid && s.rank.Int64 != rank {
+			w.listing.remove(s)
+		}
+		s.rank = sql.NullInt64{Int64: rank, Valid: true}
+		w.listing.add(s)
+	}
+	w.stateRows.add(s.id, s.rank, int64(active.class), active.seq, cause, int64(s.since(s.open)), int64(s.lastSeen()),
+		int64(s.muteEnd()), s.isConnected(), w.blob(s.pack), w.blob(s.tallies.pack), open)
+}
+
+func (s *server) isConnected() bool {
+	return s.Connection != nil && s.rank.Int64 != rankOf(schema.StatusRemoved)
 }
 
 func (w *writer) blob(fields func(*packer)) []byte {
@@ -220,7 +235,7 @@ func (w *writer) blob(fields func(*packer)) []byte {
 // causeOf reads the event's row only if an earlier failure has become active again.
 func (w *writer) causeOf(s *server, active mark) string {
 	if s.causeSeq != active.seq {
-		if s.causeSeq, s.cause = active.seq, ""; active.seq != 0 {
+		if s.causeSeq, s.cause, s.failure = active.seq, "", nil; active.seq != 0 {
 			s.cause = w.classes.event(active.seq).Cause
 		}
 	}

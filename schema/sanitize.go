@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/mcpx-diag/mcpx/internal/jsontext"
 )
 
 // A byte of text takes up to six in JSON. With these limits, an event of
@@ -54,7 +56,7 @@ func clean(s string, limit int) string {
 		return s
 	}
 	if !utf8.ValidString(s) {
-		s = repairUTF8(s)
+		s = jsontext.RepairUTF8(s)
 	}
 	whole := Redact(s)
 	s = whole

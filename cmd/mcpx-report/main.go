@@ -44,7 +44,7 @@ var reports []report
 func register(r report) { reports = append(reports, r) }
 
 func main() {
-	debug.SetGCPercent(400) // nearly all that a report allocates lives until it exits
+	debug.SetGCPercent(800) // nearly all that a report allocates lives until it exits
 	os.Exit(cli.Run(newRoot()))
 }
 

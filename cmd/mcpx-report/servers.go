@@ -2,70 +2,87 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/view"
-	"github.com/mcpx-diag/mcpx/schema"
 )
 
 var serversReport = report{use: "servers", short: "List the servers, the worst first", print: printServers}
 
 func init() { register(serversReport) }
 
+var (
+	serverColumns = []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures"}
+	// csvServerColumns follow those of the table.
+	csvServerColumns = []string{"last_success", "last_error"}
+)
+
 func printServers(r *request) error {
 	r.filter.Brief = r.format == render.Table
 	common := forFooter(r, r.reader.Outages, widestCauses)
-	servers, cut, err := fetch(r, r.reader.Servers)
+	servers, err := r.reader.ServerList(r.ctx, r.filter)
 	if err != nil {
 		return err
 	}
-	if r.format == render.JSON && len(servers) > 0 { // spares the cells; no limit is the default, so there is nothing to note
-		return render.WriteJSON(r.out, servers)
+	if r.format == render.JSON && servers.Len > 0 {
+		return render.WriteJSONList(r.out, servers.Len, servers.Each, view.AppendServer)
 	}
-	l := r.serverListing(servers)
-	l.cut = cut
-	if err := r.print(l); err != nil || r.format != render.Table || len(servers) == 0 {
+	l, err := r.serverListing(servers)
+	if err != nil {
+		return err
+	}
+	if r.format != render.Table || servers.Len == 0 {
+		return r.print(l)
+	}
+	closing := r.closingNotes(l.Cells)
+	if err := r.print(l); err != nil {
 		return err
 	}
 	if err := r.printCommonCauses(common); err != nil {
 		return err
 	}
-	// The worst come first, so on a terminal they may have scrolled out of sight.
-	if worst := servers[0]; worst.Code != "" && r.onTerminal {
-		r.note("")
-		r.note("%s.", countByStatus(servers))
-		r.note("For the evidence and what to do: mcpx-report show %s%s", quote(worst.Server), r.dataFlag)
+	for _, line := range closing {
+		r.note("%s", line)
 	}
 	return nil
 }
 
-func countByStatus(servers []view.Server) string {
-	counts := map[schema.Status]int{}
-	for _, s := range servers {
-		counts[s.Status]++
+// closingNotes are for a terminal, on which the worst, being first, may have scrolled out of sight.
+func (r *request) closingNotes(rows [][]string) []string {
+	name, status, code := slices.Index(serverColumns, "server"), slices.Index(serverColumns, "status"), slices.Index(serverColumns, "code")
+	worst := rows[0]
+	if worst[code] == "" || !r.onTerminal {
+		return nil
+	}
+	counts := map[string]int{}
+	for _, row := range rows {
+		counts[row[status]]++
 	}
 	var parts []string
 	for _, status := range view.Statuses {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		if count := counts[string(status)]; count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, status))
 		}
 	}
-	return strings.Join(parts, ", ")
+	return []string{"", strings.Join(parts, ", ") + ".", "For the evidence and what to do: mcpx-report show " + quote(worst[name]) + r.dataFlag}
 }
 
-func (r *request) serverListing(servers []view.Server) listing {
-	l := listing{what: "servers", json: servers, table: []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures"}}
-	l.Header = []string{"proxy", "server", "status", "notes", "code", "cause", "since", "failures", "last_success", "last_error"}
-	l.Optional, l.Below = []string{"failures", "cause", "since"}, []string{"since", "cause"}
-	l.Cells = render.CellsOf(servers, func(s *view.Server) []string {
-		cells := []string{s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures), "", s.LastError}
-		if r.format == render.CSV { // a table has no such column
-			cells[8] = r.when(s.LastSuccess)
+func (r *request) serverListing(servers view.List[view.Server]) (l listing, err error) {
+	l = listing{what: "servers", json: []view.Server{}}
+	l.Header, l.Optional, l.Below = serverColumns, []string{"failures", "cause", "since"}, []string{"since", "cause"}
+	if r.format == render.CSV {
+		l.Header = slices.Concat(serverColumns, csvServerColumns)
+	}
+	l.Cells, err = render.CellsOf(servers.Len, servers.Each, func(s *view.Server) []string {
+		cells := append(make([]string, 0, len(l.Header)), s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures))
+		if r.format == render.CSV {
+			cells = append(cells, r.when(s.LastSuccess), s.LastError)
 		}
 		return cells
 	})
-	return l
+	return l, err
 }
 
 func serverNotes(s *view.Server) string {

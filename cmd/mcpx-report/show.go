@@ -44,7 +44,11 @@ func printShow(r *request) error {
 		return view.UnknownServer(r.ctx, r.reader, r.filter.Proxy, name)
 	}
 	if r.format == render.CSV {
-		return r.print(r.serverListing(servers))
+		l, err := r.serverListing(view.ListOf(servers))
+		if err != nil {
+			return err
+		}
+		return r.print(l)
 	}
 	details := make([]detail, len(servers))
 	for i, server := range servers {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"runtime"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // share is the number of rows that a processor formats at a time.
@@ -13,19 +15,23 @@ const share = 250
 
 func workersFor(rows int) int { return min(runtime.GOMAXPROCS(0), 4, (rows+share-1)/share) }
 
-// CellsOf makes the cells of each row, on several processors if the list is long.
-func CellsOf[T any](list []T, cellsOf func(*T) []string) [][]string {
-	cells, workers := make([][]string, len(list)), workersFor(len(list))
-	var working sync.WaitGroup
+// A Source passes on the rows from from up to to, on several goroutines at once.
+type Source[T any] = func(from, to int, use func(*T)) error
+
+// CellsOf makes the cells of each of count rows, on several processors if they are many.
+func CellsOf[T any](count int, rows Source[T], cellsOf func(*T) []string) ([][]string, error) {
+	cells, workers := make([][]string, count), workersFor(count)
+	var working errgroup.Group
 	for worker := range workers {
-		working.Go(func() {
-			for i := len(list) * worker / workers; i < len(list)*(worker+1)/workers; i++ {
-				cells[i] = cellsOf(&list[i])
-			}
+		working.Go(func() error {
+			next := count * worker / workers
+			return rows(next, count*(worker+1)/workers, func(row *T) {
+				cells[next] = cellsOf(row)
+				next++
+			})
 		})
 	}
-	working.Wait()
-	return cells
+	return cells, working.Wait()
 }
 
 // writeShares formats shares of the rows on several processors, and writes them in order.

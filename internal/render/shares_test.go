@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
 func numberedRows(count int) Rows {
@@ -13,7 +15,8 @@ func numberedRows(count int) Rows {
 	for i := range numbers {
 		numbers[i] = i
 	}
-	return Rows{Header: []string{"n"}, Cells: CellsOf(numbers, func(n *int) []string { return []string{strconv.Itoa(*n)} })}
+	cells, _ := CellsOf(count, view.ListOf(numbers).Each, func(n *int) []string { return []string{strconv.Itoa(*n)} })
+	return Rows{Header: []string{"n"}, Cells: cells}
 }
 
 func TestSharesKeepEveryRowInOrder(t *testing.T) {

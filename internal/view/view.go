@@ -12,8 +12,9 @@ import (
 
 // Reader answers queries, from SQLite or from a remote service. Lists are never nil.
 type Reader interface {
-	// Servers lists the worst first.
+	// Servers and ServerList list the worst first.
 	Servers(ctx context.Context, f Filter) ([]Server, error)
+	ServerList(ctx context.Context, f Filter) (List[Server], error)
 	// Events, Incidents, Fixes and Rejected list the newest first.
 	Events(ctx context.Context, f Filter) ([]Event, error)
 	Incidents(ctx context.Context, f Filter) ([]Incident, error)

@@ -30,6 +30,12 @@ func (r *Reader) Servers(ctx context.Context, f view.Filter) ([]view.Server, err
 	return list[view.Server](ctx, r, "servers", f, parameters(f))
 }
 
+// ServerList implements view.Reader.
+func (r *Reader) ServerList(ctx context.Context, f view.Filter) (view.List[view.Server], error) {
+	servers, err := r.Servers(ctx, f)
+	return view.ListOf(servers), err
+}
+
 // Events implements view.Reader.
 func (r *Reader) Events(ctx context.Context, f view.Filter) ([]view.Event, error) {
 	return list[view.Event](ctx, r, "events", f, parameters(f))

@@ -1,0 +1,10 @@
+-- The servers that have a status, in the order in which they are shown. The columns
+-- that filters test repeat those of servers and states; summary holds the whole row.
+CREATE TABLE listing (
+    status INTEGER, proxy TEXT, name TEXT, id INTEGER,
+    class INTEGER, cause TEXT, last_seen INTEGER, connected INTEGER, summary BLOB,
+    PRIMARY KEY (status, proxy, name)
+) WITHOUT ROWID;
+
+CREATE INDEX fixes_ended ON fixes (id, server, outcome) WHERE outcome != '';
+CREATE INDEX fixes_executed ON fixes (fixer_key, outcome, mode, undo_of) WHERE mode = 'execute' AND outcome != '' AND undo_of = '';
