@@ -178,6 +178,6 @@ func (w *writer) applyCheckpoint(s *server, seq int64, c *checkpoint) {
 func (w *writer) rollUpCovered(s *server, through, sign int64) {
 	failure := run{count: sign}
 	for range w.query("SELECT class, time FROM events INDEXED BY events_by_server WHERE server = ? AND seq <= ?", s.id, through).each(&failure.class, &failure.time) {
-		w.rollUp(failure)
+		w.rollups.add(s, failure)
 	}
 }

@@ -28,6 +28,7 @@ func (d *database) migrate() {
 	if d.hasSchema(d.path) && d.version == 1 { // another process may have been first
 		d.script(schema2)
 		d.fillListing()
+		d.fillServerHours()
 		// The new generation stops an earlier release's projector, which would leave the listing behind.
 		d.script("PRAGMA user_version = 2; UPDATE meta SET generation = generation + 1")
 	}
@@ -39,8 +40,8 @@ func (d *database) migrate() {
 // yet, with a listing that lasts until its query ends.
 func (r *reading) ensureListing() {
 	if r.version == 1 {
-		table, _, _ := strings.Cut(schema2, "CREATE INDEX")
-		r.script(strings.Replace(table, "CREATE TABLE", "CREATE TEMP TABLE", 1))
+		table, _, _ := strings.Cut(schema2, "ROWID;")
+		r.script(strings.Replace(table, "CREATE TABLE", "CREATE TEMP TABLE", 1) + "ROWID")
 		r.fillListing()
 	}
 }

@@ -195,7 +195,42 @@ func (b *bench) wantModel(t *rapid.T, events []schema.Event) {
 	}
 }
 
+// wantHours holds the counts by server and hour against the events themselves.
+func (b *bench) wantHours(t *rapid.T) {
+	must(read(t.Context(), b.store, func(r *reading) bool {
+		for _, id := range r.numbers("SELECT id FROM servers") {
+			sc, counted := scope{member: make([]byte, id)}, map[run]bool{}
+			sc.member[id-1] = 1
+			r.countServerHours(sc, 0, func(failures run) {
+				if failures.count != 0 {
+					counted[failures] = true
+				}
+			})
+			var failures run
+			for range r.query("SELECT class, count(*), time / ?1 * ?1 FROM events WHERE server = ?2 AND class > ?3 GROUP BY 1, 3", hour, id, classRemoved).
+				each(&failures.class, &failures.count, &failures.time) {
+				want(t, "true", counted[failures])
+				delete(counted, failures)
+			}
+			want(t, "map[]", counted)
+		}
+		return true
+	}))
+}
+
+// A field that is added to a connection or to a fix step must be packed too.
+func TestTheListingKeepsAConnectionAndItsFixStepsWhole(t *testing.T) {
+	twoBenches(t, func(t *rapid.T, b, _ *bench) {
+		sent := failure("git", 1, missing)
+		sent.Connection, sent.FixSteps = rapid.Make[*schema.ConnectionDetail]().Draw(t, "connection"), rapid.Make[[]schema.FixStep]().Draw(t, "steps")
+		b.feed(t, tables.Message(sent))
+		stored, listed := must(b.store.Events(t.Context(), Filter{}))[0], must(b.store.Servers(t.Context(), Filter{}))[0]
+		want(t, string(must(json.Marshal([]any{stored.Connection, stored.FixSteps}))), string(must(json.Marshal([]any{listed.Connection, listed.FixSteps}))))
+	})
+}
+
 func wantSameTables(t *rapid.T, a, b *bench) {
+	a.wantHours(t)
 	if diff := must(tables.Diff(t.Context(), a.store, b.store)); diff != "" {
 		t.Fatal(diff)
 	}

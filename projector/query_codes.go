@@ -3,9 +3,7 @@ package projector
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -42,10 +40,7 @@ func (r *reading) tallyCodes(f Filter) (codes []CodeCount) {
 		sums[code] = cmp.Or(sums[code], &sum{})
 		byClass[id] = sums[code]
 	}
-	from, narrowed := owners(f)
-	if !narrowed {
-		from = clause{sql: "states"}
-	}
+	from, _ := owners(f)
 	since := instantOf(f.Since)
 	// One blob for all servers, since fetching a row costs more than adding it up.
 	p := packer{reading: true}
@@ -74,78 +69,6 @@ func (r *reading) tallyCodes(f Filter) (codes []CodeCount) {
 		}
 	}
 	return codes
-}
-
-// countFailures hands over the failures since f.Since in runs, none of which
-// reaches across a multiple of step. It reads rollups where it can: events up
-// to the first whole minute, then minutes up to the first whole hour, then hours.
-func (r *reading) countFailures(f Filter, step instant, add func(run)) {
-	classes, sc, since := r.failureClasses(f), r.scopeOf(f), instantOf(f.Since)
-	wholeFrom := func(width instant) instant {
-		if sc.isFew() || step != forever && step%width != 0 || since > forever-width {
-			return forever
-		}
-		return (since + width - 1) / width * width
-	}
-	minutes, hours := wholeFrom(minute), wholeFrom(hour)
-	var failures run
-	gather := func(query clause) {
-		for range r.query("SELECT "+query.sql, query.args...).each(&failures.class, &failures.time, &failures.count) {
-			if failures.count > 0 {
-				add(failures)
-			}
-		}
-	}
-	events := sc.events(classes).and("time >= ? AND time < ?", since, minutes)
-	if step == forever {
-		gather(clause{"class, 0, count(*) FROM " + events.sql, events.args}.then(" GROUP BY class"))
-	} else {
-		gather(clause{"class, time, count(*) FROM " + events.sql, events.args}.then(" GROUP BY class, time / ?", step))
-	}
-	for _, part := range []struct{ width, from, to instant }{{minute, minutes, hours}, {hour, hours, forever}} {
-		if part.from < part.to {
-			gather(sc.buckets(part.width).and("bucket >= ? AND bucket < ? AND class"+inSet, part.from/part.width, part.to/part.width, setOf(classes)))
-		}
-	}
-}
-
-// buckets selects class, time and count from the rollups of one width. Those count all
-// servers, so for a part of them each bucket is counted anew: unlike a GROUP BY, that sorts nothing.
-func (sc scope) buckets(width instant) clause {
-	count := clause{sql: "count"}
-	if !sc.isAll() {
-		count = sc.sift(clause{`(SELECT count(*) FROM events INDEXED BY events_by_class
-			WHERE class = r.class AND time >= bucket * ? AND time < (bucket + 1) * ?`, []any{width, width}}).then(")")
-	}
-	return clause{"class, bucket * ?, ", []any{width}}.then(count.sql, count.args...).then(" FROM rollups r WHERE width = ?", width/minute)
-}
-
-// Trend counts failures by code in steps of time since f.Since, the oldest
-// first. Steps start at multiples of their length, and empty ones are left out.
-func (s *Store) Trend(ctx context.Context, f Filter, step time.Duration) ([]TrendPoint, error) {
-	if step <= 0 {
-		return nil, errors.New("the step of a trend must be longer than 0")
-	}
-	return list(ctx, s, func(r *reading) (points []TrendPoint) {
-		type key struct {
-			start instant
-			code  schema.Code
-		}
-		counts := map[key]int64{}
-		r.countFailures(f, instant(step), func(failures run) {
-			counts[key{failures.time - failures.time%instant(step), r.classes.get(failures.class).Code}] += failures.count
-		})
-		for k, count := range counts {
-			points = append(points, TrendPoint{Time: time.Unix(0, int64(k.start)).UTC(), Code: k.code, Count: count})
-		}
-		slices.SortFunc(points, func(a, b TrendPoint) int {
-			if order := a.Time.Compare(b.Time); order != 0 {
-				return order
-			}
-			return cmp.Compare(a.Code, b.Code)
-		})
-		return points
-	})
 }
 
 // UnknownShapes groups the unclassified failures that differ only in numbers,

@@ -24,20 +24,13 @@ func (r *reading) outages(f Filter) []Outage {
 		cause string
 	}
 	groups, stale := map[fault]*Outage{}, r.staleProxies()
-	var name Name
-	var id classID
-	var cause string
-	var since, lastSeen instant
-	columns, into := "t.class, t.cause, t.since", []any{(*int64)(&id), &cause, (*int64)(&since)}
+	columns := []string{"class", "cause", "since"}
+	from, _ := owners(f)
 	if !f.Brief || len(stale) > 0 {
-		columns, into = columns+", s.proxy, s.name", append(into, &name.Proxy, &name.Server)
+		from, columns = matching(clause{sql: allServers}, f), append(columns, "proxy", "name", "last_seen")
 	}
-	if len(stale) > 0 {
-		columns, into = columns+", t.last_seen", append(into, (*int64)(&lastSeen))
-	}
-	failing := matching(clause{sql: allServers}, f).and("t.class != 0")
-	for range r.selecting(columns, r.current(failing, f)).each(into...) {
-		c := r.classes.get(id)
+	for row := range r.inBulk(r.current(from.and("class != 0"), f), columns...) {
+		c, cause, since := r.classes.get(classID(r.parse(row[0]))), row[1], instant(r.parse(row[2]))
 		if c.symptom { // says nothing of a cause
 			continue
 		}
@@ -55,9 +48,9 @@ func (r *reading) outages(f Filter) []Outage {
 			outage.Since = since.time()
 		}
 		if !f.Brief {
-			outage.Servers = append(outage.Servers, name)
+			outage.Servers = append(outage.Servers, Name{Proxy: row[3], Server: row[4]})
 		}
-		if stale.covers(name.Proxy, lastSeen) {
+		if len(stale) > 0 && stale.covers(row[3], instant(r.parse(row[5]))) {
 			outage.Stale++
 		}
 	}

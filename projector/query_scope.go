@@ -79,10 +79,14 @@ func matching(from clause, f Filter) clause {
 	return from
 }
 
-// owners selects from servers s and states t those whose history f asks for.
+// owners selects the states of the servers whose history f asks for.
 func owners(f Filter) (from clause, narrowed bool) {
-	from = matching(clause{sql: allServers}, f)
-	return from, from.sql != allServers
+	all := allServers
+	if f.Proxy+f.Server+f.Search == "" { // spares looking up the names
+		all = "states WHERE 1"
+	}
+	from = matching(clause{sql: all}, f)
+	return from, from.sql != all
 }
 
 // current narrows by the rest of f, as the servers are now.
@@ -119,10 +123,7 @@ const fewServers = 1500
 
 func (r *reading) scopeOf(f Filter) (sc scope) {
 	if from, narrowed := owners(f); narrowed {
-		r.selecting("json_group_array(s.id), count(*)", from).scan(&sc.set, &sc.count)
-	}
-	if sc.count > fewServers && int64(sc.count) == r.number("SELECT count(*) FROM states") { // as the first letters of a search do
-		return scope{}
+		r.selecting("json_group_array(server), count(*)", from).scan(&sc.set, &sc.count)
 	}
 	if sc.count > fewServers {
 		sc.member = make([]byte, r.number("SELECT max(id) FROM servers"))

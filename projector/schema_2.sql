@@ -6,5 +6,8 @@ CREATE TABLE listing (
     PRIMARY KEY (status, proxy, name)
 ) WITHOUT ROWID;
 
+-- Failures by hour, server and class, for a block of servers in each row.
+CREATE TABLE server_hours (bucket INTEGER, block INTEGER, counts BLOB, PRIMARY KEY (bucket, block)) WITHOUT ROWID;
+
 CREATE INDEX fixes_ended ON fixes (id, server, outcome) WHERE outcome != '';
 CREATE INDEX fixes_executed ON fixes (fixer_key, outcome, mode, undo_of) WHERE mode = 'execute' AND outcome != '' AND undo_of = '';

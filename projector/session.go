@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"iter"
 	"strconv"
+	"strings"
 )
 
 // session is one connection. It keeps its first error and then does nothing,
@@ -110,6 +111,38 @@ func (r result) scan(columns ...any) bool {
 		return true
 	}
 	return false
+}
+
+// inBulk yields the text of some columns, none of them NULL, for each row of
+// from. It fetches each column in one piece, which for thousands of short rows
+// takes a third of the time. The slice is reused.
+func (s *session) inBulk(from clause, columns ...string) iter.Seq[[]string] {
+	const separator = "\xff" // is in no valid UTF-8
+	return func(yield func([]string) bool) {
+		var count int
+		joined, selected, into := make([]string, len(columns)), "count(*)", []any{&count}
+		for i, column := range columns {
+			selected, into = selected+", coalesce(group_concat("+column+", x'ff'), '')", append(into, &joined[i])
+		}
+		s.selecting(selected, from).scan(into...)
+		row := make([]string, len(columns))
+		for range count {
+			for i := range row {
+				row[i], joined[i], _ = strings.Cut(joined[i], separator)
+			}
+			if s.err != nil || !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+func (s *session) parse(number string) int64 {
+	n, err := strconv.ParseInt(number, 10, 64)
+	if err != nil {
+		s.fail(errDamaged)
+	}
+	return n
 }
 
 // inSet tests a value against the set that the next argument holds.

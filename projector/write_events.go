@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -56,7 +55,7 @@ func (w *writer) foldEvent(s *server, m *message) {
 	case c.id.isFailure():
 		failure := run{c.id, 1, at}
 		w.extendIncident(s, failure)
-		w.rollUp(failure)
+		w.rollups.add(s, failure)
 		s.count(failure)
 		s.noteFailure(mark{at, strings.Clone(e.ID), m.seq, c.id}, c)
 	case c.id.endsIncident():
@@ -132,47 +131,11 @@ func (w *writer) reclassify(s *server, later *schema.Event) {
 		return
 	}
 	at := instantOf(e.Time)
-	w.rollUp(run{w.classes.of(&e).id, -1, at})
+	w.rollups.add(s, run{w.classes.of(&e).id, -1, at})
 	e.Kind, e.Code, e.Verdict = later.Kind, later.Code, later.Verdict
-	w.rollUp(run{w.classes.of(&e).id, 1, at})
+	w.rollups.add(s, run{w.classes.of(&e).id, 1, at})
 	w.exec("DELETE FROM events WHERE seq = ?", seq)
 	w.addEventRow(s, seq, size, &e)
 	w.eventRows.flush()
 	s.outdated = true
-}
-
-// The widths of the buckets that failures are counted in.
-const minute, hour = instant(time.Minute), instant(time.Hour)
-
-type rollupKey struct {
-	width  instant
-	bucket int64
-	class  classID
-}
-
-func (w *writer) rollUp(failures run) {
-	if failures.class.isFailure() {
-		w.rollups[rollupKey{minute, int64(failures.time / minute), failures.class}] += failures.count
-	}
-}
-
-func (w *writer) saveRollups() {
-	hours := map[rollupKey]int64{}
-	for key, count := range w.rollups {
-		hours[rollupKey{hour, key.bucket / int64(hour/minute), key.class}] += count
-	}
-	for _, counts := range [...]map[rollupKey]int64{w.rollups, hours} {
-		for key, count := range counts {
-			if count != 0 {
-				w.exec("INSERT INTO rollups VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-					int64(key.width/minute), key.bucket, int64(key.class), count)
-			}
-		}
-		for key, count := range counts {
-			if count < 0 {
-				w.exec("DELETE FROM rollups WHERE width = ? AND bucket = ? AND class = ? AND count = 0", key.width/minute, key.bucket, key.class)
-			}
-		}
-	}
-	w.rollups = map[rollupKey]int64{}
 }

@@ -28,7 +28,7 @@ type writer struct {
 	listing              lister
 
 	changed []*server
-	rollups map[rollupKey]int64
+	rollups rollups
 	changes changeList
 
 	warnedAt time.Time
@@ -62,7 +62,6 @@ func newWriter(d *database, log *slog.Logger, published int64) *writer {
 		database: d, log: log, published: published,
 		classes: classes, listing: newLister(classes),
 		servers: map[view.Name]*server{},
-		rollups: map[rollupKey]int64{},
 
 		eventRows: newInserter(d.session, "INSERT OR IGNORE INTO events", 9),
 		stateRows: newInserter(d.session, "REPLACE INTO states", 12),
@@ -88,7 +87,7 @@ func (w *writer) commit() error {
 	}
 	w.stateRows.flush()
 	w.listing.rows.flush()
-	w.saveRollups()
+	w.rollups.save(w.session)
 	w.saveChanges()
 	w.exec("UPDATE meta SET position = ?, arrived = ?", w.position, w.arrived)
 	w.exec("COMMIT")

@@ -27,7 +27,7 @@ var reports = []string{
 	"servers", "servers -o json", "servers -o csv", "servers --limit 50", "servers --proxy edge-7", "servers --status degraded",
 	"servers --code MCPX_OAUTH_*", "servers --search server-99", "show server-357", "show server-357 -o json",
 	"events", "events -o json", "events --proxy edge-7", "events --code MCPX_HTTP_401", "events --status failing", "events --since 1h",
-	"codes", "codes --since 24h", "codes --proxy edge-7", "codes --unknown",
+	"codes", "codes --since 24h", "codes --since 7d --status failing", "codes --proxy edge-7", "codes --unknown",
 	"incidents", "incidents --code MCPX_HTTP_401", "incidents --groups", "incidents --availability", "incidents --availability --proxy edge-7",
 	"fixes", "fixes --rates", "rejected",
 }
@@ -44,6 +44,7 @@ var requests = []string{
 	"codes", "codes?since=24h", "shapes",
 	"trend?since=1h&step=1m", "trend?since=6h&step=5m", "trend?since=24h&step=1h", "trend?since=30d&step=12h",
 	"trend?since=24h&step=1h&proxy=edge-7", "trend?since=24h&step=1h&search=server-99", "trend?since=24h&step=1h&search=edge",
+	"trend?since=24h&step=1h&search=edge-1", "trend?since=30d&step=12h&search=edge-1", "trend?since=30d&step=12h&search=server-99", "trend?since=30d&step=12h&status=failing", "trend?since=6h&step=5m&status=failing",
 	"fixes", "fixers", "rejected", "proxies", "totals", "status", "catalog",
 }
 
