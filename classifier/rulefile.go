@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpx-diag/mcpx/classifier/internal/automaton"
 	"github.com/mcpx-diag/mcpx/classifier/internal/phrase"
 	"github.com/mcpx-diag/mcpx/schema"
 )
@@ -39,6 +40,13 @@ type rule struct {
 	causes               []template
 	fixes                []fixTemplate
 	examples             []example
+}
+
+// A valueTest holds a captured value against a regular expression.
+type valueTest struct {
+	name    string
+	want    bool
+	pattern func() *automaton.Expression
 }
 
 // reach is which lines a harmless rule explains.
@@ -268,7 +276,7 @@ func (p *parser) addTest(value string) error {
 			return err
 		}
 	}
-	compiled := sync.OnceValue(func() *expression { return mustCompileExpression(source) })
+	compiled := sync.OnceValue(func() *automaton.Expression { return automaton.MustCompile(source) })
 	p.rule.tests = append(p.rule.tests, valueTest{name, operator == "~", compiled})
 	return nil
 }

@@ -1,8 +1,12 @@
 package classifier
 
-import "strings"
+import (
+	"encoding/binary"
+	"math/bits"
+	"strings"
+)
 
-// lineStarts begin a line wherever they stand, unless a colon introduces them.
+// lineStarts begin a line wherever they stand, unless a colon introduces them. nextOpening knows their first bytes.
 var lineStarts = []string{"npm warn ", "npm WARN ", "npm error ", "npm ERR! ", "npm notice ", "Traceback (most", "MCP error -32000"}
 
 // unjoin restores the line breaks that some clients replace with spaces, so
@@ -26,28 +30,21 @@ func unjoin(text string) string {
 
 // nextOpening finds a byte that follows a space and could start a line.
 func nextOpening(text string, at int) int {
-	if at >= len(text) {
-		return len(text)
-	}
-	before := text[at-1]
-	for i, b := range []byte(text[at:]) {
-		// Both tests in one branch, since either alone holds too often to be predicted.
-		if opensLine[b] == before {
-			return at + i
+	// Eight bytes at a time. zeros sets the top bit of each byte that is 0, and now and then of one after it.
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	zeros := func(x uint64) uint64 { return (x - ones) &^ x }
+	for ; at+8 <= len(text); at += 8 {
+		before, bytes := binary.LittleEndian.Uint64([]byte(text[at-1:at+7])), binary.LittleEndian.Uint64([]byte(text[at:at+8]))
+		opening := zeros(bytes^ones*'n') | zeros(bytes^ones*'T') | zeros(bytes^ones*'M') | zeros(bytes^ones*'2')
+		if found := opening & zeros(before^ones*' ') & tops; found != 0 {
+			if at += bits.TrailingZeros64(found) / 8; text[at-1] == ' ' {
+				return at
+			}
+			at -= 7
 		}
-		before = b
 	}
-	return len(text)
+	return len(text) // no line's start is shorter than eight bytes
 }
-
-// opensLine holds a space for the bytes for which startsLine is worth asking, and else NUL, which clean has removed.
-var opensLine = func() (first [256]byte) {
-	first['2'] = ' '
-	for _, start := range lineStarts {
-		first[start[0]] = ' '
-	}
-	return first
-}()
 
 func startsLine(text string) bool {
 	if text[0] == '2' {

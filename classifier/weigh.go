@@ -254,7 +254,7 @@ func (t *trial) holds(m *phrase.Match) bool {
 		}
 	}
 	for _, test := range r.tests {
-		if test.pattern().matches(t.value(m, test.name)) != test.want {
+		if test.pattern().Matches(t.value(m, test.name)) != test.want {
 			return false
 		}
 	}

@@ -13,28 +13,21 @@ func (s *Scan) Line(line int) string {
 	if at >= s.textWords || int(s.words[at].line) != line {
 		return ""
 	}
-	return s.text[s.lineStart(at):s.lineEnd(int(s.words[at].start))]
+	return s.text[s.lineStart(at):s.lineEnd(at)]
 }
 
-// lineStart is the offset of the line on which a word stands.
+// lineStart and lineEnd are the offsets of the line on which a word stands.
 func (s *Scan) lineStart(word int) int {
-	first := s.firstWord[s.words[word].line]
-	return strings.LastIndexByte(s.text[:s.words[first].start], '\n') + 1
+	return min(int(s.lines[s.words[word].line].offset), len(s.text))
 }
-
-func (s *Scan) lineEnd(offset int) int {
-	if length := strings.IndexByte(s.text[offset:], '\n'); length >= 0 {
-		return offset + length
-	}
-	return len(s.text)
-}
+func (s *Scan) lineEnd(word int) int { return int(s.lines[s.words[word].line+1].offset) - 1 }
 
 // Around is the line of a match, cut to about limit bytes around the match.
 func (s *Scan) Around(m *Match, limit int) string {
 	seq, spans := s.parts(m)
 	at := int(s.words[spans[0].from].start)
 	start := s.lineStart(int(spans[0].from))
-	end := s.lineEnd(int(s.words[spans[len(seq.steps)-1].to-1].end))
+	end := s.lineEnd(int(spans[len(seq.steps)-1].to - 1))
 	if end-start <= limit {
 		return s.text[start:end]
 	}
@@ -73,17 +66,16 @@ func (s *Scan) Capture(m *Match, name string) (value string, ok bool) {
 			start := s.lineStart(int(spans[i].from))
 			return lastValue(s.text[start:end]), true
 		}
-		return between(s.text[s.words[spans[i-1].to-1].end:end]), true
+		return unwrap(s.text[s.words[spans[i-1].to-1].end:end]), true
 	}
 	if seq.trailing != name {
 		return "", false
 	}
-	start := int(s.words[spans[len(seq.steps)-1].to-1].end)
-	end := s.lineEnd(start)
-	return firstValue(s.text[start:end]), true
+	last := int(spans[len(seq.steps)-1].to - 1)
+	return firstValue(s.text[s.words[last].end:s.lineEnd(last)]), true
 }
 
-func between(text string) string {
+func unwrap(text string) string {
 	const around = quotes + " \t\r\n:,;=‘’“”"
 	value := strings.TrimRight(strings.TrimLeft(text, around+"()[]"), around+"([")
 	if !strings.ContainsAny(value, "([") { // else the closing bracket is the value's own
@@ -104,7 +96,7 @@ func firstValue(text string) string {
 		}
 	}
 	piece, _, _ := strings.Cut(text, " ")
-	return between(strings.TrimRight(piece, ".!\r"))
+	return unwrap(strings.TrimRight(piece, ".!\r"))
 }
 
 // lastValue is the quoted string or the piece with which text ends.
@@ -115,7 +107,7 @@ func lastValue(text string) string {
 			return text[open+1 : last]
 		}
 	}
-	return between(text[strings.LastIndexByte(text, ' ')+1:])
+	return unwrap(text[strings.LastIndexByte(text, ' ')+1:])
 }
 
 func (s *Scan) parts(m *Match) (*sequence, []hit) {

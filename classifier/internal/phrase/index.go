@@ -14,6 +14,9 @@ const (
 	firstPhrase
 )
 
+// anyText is the group that every text has.
+const anyText = 0
+
 var shapes = map[string]int32{"@number": shapeNumber, "@variable": shapeVariable, "@unexpanded": shapeUnexpanded}
 
 // An Index holds the phrases of all its patterns. It is built with Define,
@@ -41,7 +44,7 @@ type Index struct {
 	// commonness estimates, by phrase, how often it occurs: the more patterns
 	// use it, and the fewer its words, the more often.
 	commonness []float32
-	words      []word
+	atom       split
 }
 
 // A trigger names a watched sequence without pointing to it, so that one which is never tried is never loaded.
@@ -60,6 +63,7 @@ func NewIndex(factKeys, nameLeads []string) *Index {
 		trie:       newTrie(1 << 10),
 		factKeys:   factKeys,
 		sets:       map[string]choice{},
+		groups:     [][]int32{anyText: nil},
 		groupIDs:   map[uint64]int32{},
 		commonness: []float32{shapeNumber: 1000, shapeVariable: 1, shapeUnexpanded: 1},
 	}
@@ -70,9 +74,9 @@ func (ix *Index) intern(phrases choice) []int32 {
 	ids := make([]int32, len(phrases))
 	for i, words := range phrases {
 		var hash uint64
-		for _, w := range words[:len(words)-1] {
+		for i, w := range words[:len(words)-1] {
 			hash = extend(hash, w)
-			ix.trie.insert(hash).continues = true
+			ix.trie.insert(hash).next |= bitOf(words[i+1])
 		}
 		node := ix.trie.insert(extend(hash, words[len(words)-1]))
 		if node.phrase == noPhrase {
@@ -104,10 +108,11 @@ func (ix *Index) group(phrases []int32) int32 {
 // MaxRank is the highest rank of a watched pattern.
 const MaxRank = 127
 
-// Watch makes Scan.Next report the pattern under tag. The rank is from 0 to MaxRank.
+// Watch makes Scan.Next report the pattern under tag, which Scan.Has and Scan.Find
+// can then no longer take. The rank is from 0 to MaxRank.
 func (ix *Index) Watch(pattern Pattern, tag, rank int) {
 	for _, seq := range pattern.alternatives {
-		seq.tag, seq.id, seq.rank = tag, int32(len(ix.watched)), int32(rank)
+		seq.watched, seq.tag, seq.id, seq.rank = true, tag, int32(len(ix.watched)), int32(rank)
 		ix.watched = append(ix.watched, seq)
 	}
 }
@@ -124,9 +129,25 @@ func (ix *Index) Finish() {
 		seq.chooseKey(commonness)
 	}
 	ix.phraseCount = len(ix.commonness)
-	ix.groupsOf = newLists(ix.phraseCount, ix.eachMember)
 	ix.triggers = newLists(ix.phraseCount, ix.eachTrigger)
-	ix.sets, ix.sequences, ix.groups, ix.groupIDs, ix.commonness, ix.words = nil, nil, nil, nil, nil, nil
+	ix.dropUnaskedGroups()
+	ix.groupsOf = newLists(ix.phraseCount, ix.eachMember)
+	ix.sets, ix.sequences, ix.groups, ix.groupIDs, ix.commonness, ix.atom = nil, nil, nil, nil, nil, split{}
+}
+
+// dropUnaskedGroups spares a scan the groups that are only the key of a watched sequence, which its triggers find.
+func (ix *Index) dropUnaskedGroups() {
+	asked := make([]bool, len(ix.groups))
+	for _, seq := range ix.sequences {
+		for i, s := range seq.steps {
+			asked[s.group] = asked[s.group] || i != seq.key || !seq.watched
+		}
+	}
+	for group := range ix.groups {
+		if !asked[group] {
+			ix.groups[group] = nil
+		}
+	}
 }
 
 func (ix *Index) eachMember(yield func(phrase, group int32) bool) {
@@ -157,10 +178,9 @@ func (seq *sequence) chooseKey(commonness []float32) {
 		}
 	}
 	seq.keyGroup = seq.steps[seq.key].group
-	seq.needs = seq.keyGroup
 	for _, part := range append([]*sequence{seq}, seq.also...) {
 		for _, s := range part.steps {
-			if s.group != seq.keyGroup && (seq.needs == seq.keyGroup || commonness[s.group] < commonness[seq.needs]) {
+			if s.group != seq.keyGroup && (seq.needs == anyText || commonness[s.group] < commonness[seq.needs]) {
 				seq.needs = s.group
 			}
 		}

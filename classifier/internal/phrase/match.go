@@ -2,23 +2,24 @@ package phrase
 
 import "slices"
 
-// A candidate is a hit on the key step of a watched sequence.
+// A candidate is a hit on the key step of a watched sequence. Until it is linked into its list, next is its rank.
 type candidate struct{ hit, seq, next int32 }
 
 func (s *Scan) findGroups() {
-	occurs := s.occurs
+	occurs, counted, groupsOf := s.occurs, s.counted, s.ix.groupsOf
 	clear(occurs)
+	occurs[anyText] = true
 	for _, h := range s.hits {
-		if s.counted[h.phrase] {
+		if counted[h.phrase] {
 			continue
 		}
-		s.counted[h.phrase] = true
-		for _, group := range s.ix.groupsOf.of(h.phrase) {
+		counted[h.phrase] = true
+		for _, group := range groupsOf.of(h.phrase) {
 			occurs[group] = true
 		}
 	}
 	for _, h := range s.hits {
-		s.counted[h.phrase] = false
+		counted[h.phrase] = false
 	}
 }
 
@@ -44,16 +45,30 @@ func (ix *Index) isIn(phrase, group int32) bool {
 func (s *Scan) findCandidates() {
 	s.matches, s.matchSpans, s.rank = s.matches[:0], s.matchSpans[:0], MaxRank
 	clear(s.firstCandidate[:])
-	candidates, triggers := append(s.candidates[:0], candidate{}), s.ix.triggers
-	for i := len(s.hits) - 1; i >= 0; i-- { // so that each list is in the order of the text
-		for _, t := range triggers.of(s.hits[i].phrase) {
-			if s.occurs[t.needs] {
-				candidates = append(candidates, candidate{int32(i), t.seq, s.firstCandidate[t.rank]})
-				s.firstCandidate[t.rank] = int32(len(candidates) - 1)
-			}
+	candidates, triggers, occurs := append(s.candidates[:0], candidate{}), s.ix.triggers, s.occurs
+	for i, h := range s.hits {
+		own := triggers.of(h.phrase)
+		count := len(candidates)
+		candidates = slices.Grow(candidates, len(own))[:count+len(own)]
+		for _, t := range own { // without a branch, which could not be predicted
+			candidates[count] = candidate{int32(i), t.seq, t.rank}
+			count += int(oneIf(occurs[t.needs]))
 		}
+		candidates = candidates[:count]
+	}
+	for i := len(candidates) - 1; i > 0; i-- { // so that each list is in the order of the text
+		c := &candidates[i]
+		rank := c.next & MaxRank
+		c.next, s.firstCandidate[rank] = s.firstCandidate[rank], int32(i)
 	}
 	s.candidates = candidates
+}
+
+func oneIf(condition bool) uint8 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // Next adds the matches of the highest rank that has any and is not below
@@ -149,10 +164,7 @@ func (s *Scan) hitsOn(line int32) []hit {
 
 // firstWordOf is the first word on or after a line.
 func (s *Scan) firstWordOf(line int32) int {
-	if int(line) >= len(s.firstWord) {
-		return len(s.words)
-	}
-	return int(s.firstWord[line])
+	return int(s.lines[min(int(line), len(s.lines)-1)].word)
 }
 
 // matchAround grows a match to both sides of its key step, and leaves it in s.spans.

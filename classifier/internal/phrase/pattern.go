@@ -44,6 +44,7 @@ type sequence struct {
 	// also must match on the same line, in any order.
 	also []*sequence
 	// These are set for a watched sequence.
+	watched  bool
 	tag      int
 	id, rank int32
 	captures int32
@@ -262,9 +263,9 @@ func (ix *Index) expandAtom(atom string) (choice, error) {
 	if key, value, ok := strings.Cut(atom, "="); ok && slices.Contains(ix.factKeys, key) {
 		return choice{{hashFact(key, value)}}, nil
 	}
-	ix.words = appendWords(ix.words[:0], atom)
-	hashes := make([]uint64, len(ix.words))
-	for i, w := range ix.words {
+	ix.atom.read(atom)
+	hashes := make([]uint64, len(ix.atom.words))
+	for i, w := range ix.atom.words {
 		hashes[i] = w.hash
 	}
 	return choice{hashes}, nil

@@ -1,6 +1,8 @@
 package phrase
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -52,7 +54,8 @@ func TestPatterns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ix.Watch(pattern, 7, 0)
+		watched, _ := ix.Compile(c.pattern)
+		ix.Watch(watched, 7, 0)
 		ix.Finish()
 		for range 2 { // the second scan reuses the first one's buffers
 			scan := ix.Scan(c.text, []Fact{{"color", "RED"}})
@@ -76,5 +79,22 @@ func TestAroundKeepsTheMatchOfALongLine(t *testing.T) {
 	scan := ix.Scan(strings.Repeat("é ", 500)+"needle"+strings.Repeat(" é", 500), nil)
 	if got := scan.Around(&scan.Next(0)[0], 100); !strings.Contains(got, "needle") || len(got) > 110 || !strings.HasPrefix(got, "…") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestASCIIIsSplitAsAnyText(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		var text []byte
+		for range random.IntN(200) {
+			const common = "aasSzAZ0099   \n"
+			if text = append(text, common[random.IntN(len(common))]); random.IntN(8) == 0 {
+				text = append(text, byte(random.IntN(128)))
+			}
+		}
+		got, ascii := appendASCIIWords(nil, string(text))
+		if want := appendWords(nil, string(text)); !ascii || !slices.Equal(got, want) {
+			t.Fatalf("%q:\ngot  %v\nwant %v", text, got, want)
+		}
 	}
 }

@@ -24,14 +24,12 @@ type hit struct{ phrase, from, to int32 }
 
 // A Scan is a text with the phrases found in it. It serves one goroutine.
 type Scan struct {
-	ix    *Index
-	text  string
-	words []word
+	ix   *Index
+	text string
+	split
 	// hits are in the order of the text; hits[firstHit[i]:] start at word i or later.
 	hits     []hit
 	firstHit []int32
-	// firstWord is indexed by line.
-	firstWord []int32
 	// textWords is the number of words before the facts, which take a line each.
 	textWords  int
 	matches    []Match
@@ -73,15 +71,16 @@ func (ix *Index) Scan(text string, facts []Fact) *Scan {
 		s = &Scan{ix: ix, settled: make([]int64, len(ix.watched)), lineBase: 1}
 		s.occurs, s.counted = make([]bool, len(ix.filters)), make([]bool, ix.phraseCount)
 	}
-	// Room for a long text is made at once, not by copying again and again.
-	s.text, s.words = text, appendWords(slices.Grow(s.words[:0], len(text)/typicalWordBytes), text)
+	s.text = text
+	s.read(text)
 	s.textWords = len(s.words)
 	s.maskNames()
-	line, end := int32(strings.Count(text, "\n")), int32(len(text))
+	end := int32(len(text))
 	for _, fact := range facts {
-		line++
-		s.words = append(s.words, word{hash: hashFact(fact.Key, fact.Value), start: end, end: end, line: line})
+		s.lines = append(s.lines, lineStart{end + 1, int32(len(s.words))})
+		s.words = append(s.words, word{hash: hashFact(fact.Key, fact.Value), start: end, end: end, line: int32(len(s.lines) - 1)})
 	}
+	s.lines = append(s.lines, lineStart{end + 1, int32(len(s.words))})
 	s.findHits()
 	s.findGroups()
 	s.findCandidates()
@@ -99,12 +98,20 @@ func (s *Scan) Release() {
 	}
 }
 
+// leads marks the bytes after which a word needs a closer look.
+var leads = [256]uint8{
+	'"': quoteLead, '\'': quoteLead, '`': quoteLead,
+	'/': expandingLead, '\\': expandingLead, '.': expandingLead, '{': expandingLead, '$': expandingLead, '%': expandingLead,
+}
+
+const quoteLead, expandingLead = 1, 2
+
 func (s *Scan) maskNames() {
 	const longestName = 64
 	words, text := s.words, s.text
 	for i := 0; i < len(words); i++ {
 		start := int(words[i].start)
-		if start == 0 || !isQuote(text[start-1]) {
+		if start == 0 || leads[text[start-1]] != quoteLead {
 			continue
 		}
 		before := text[:start-1]
@@ -122,14 +129,11 @@ func (s *Scan) maskNames() {
 }
 
 func (s *Scan) findHits() {
-	words, text := s.words, s.text
-	s.hits, s.firstWord = slices.Grow(s.hits[:0], len(words)), s.firstWord[:0]
+	words, text, trie := s.words, s.text, &s.ix.trie
+	s.hits = slices.Grow(s.hits[:0], len(words))
 	firstHit := slices.Grow(s.firstHit[:0], len(words)+1)[:len(words)+1]
 	for i := range words {
 		w, at := &words[i], int32(i)
-		for len(s.firstWord) <= int(w.line) {
-			s.firstWord = append(s.firstWord, at)
-		}
 		firstHit[i] = int32(len(s.hits))
 		if w.hash == 0 {
 			continue
@@ -139,37 +143,37 @@ func (s *Scan) findHits() {
 		} else if int(w.end) < len(text) && text[w.end] == '_' {
 			s.findVariable(at)
 		}
-		if w.start > 0 && text[w.start-1] != ' ' && i < s.textWords && unexpandedAt(text, int(w.start), int(w.end)) {
+		if w.start > 0 && leads[text[w.start-1]] == expandingLead && i < s.textWords && unexpandedAt(text, int(w.start), int(w.end)) {
 			s.hits = append(s.hits, hit{shapeUnexpanded, at, at + 1})
 		}
-		s.follow(0, at, at)
+		if hash := extend(0, w.hash); trie.mayHave(hash) {
+			s.visit(hash, at, at+1)
+		}
+		if hash := extend(0, w.singular); trie.mayHave(hash) {
+			s.visit(hash, at, at+1)
+		}
 	}
 	firstHit[len(words)] = int32(len(s.hits))
 	s.firstHit = firstHit
 }
 
-// follow walks the trie from the node of words[from:at], by the next word and by its singular.
-func (s *Scan) follow(path uint64, from, at int32) {
-	w, trie := &s.words[at], &s.ix.trie
-	if hash := extend(path, w.hash); trie.mayHave(hash) {
-		s.visit(hash, from, at+1)
-	}
-	if w.singular == 0 {
-		return
-	}
-	if hash := extend(path, w.singular); trie.mayHave(hash) {
-		s.visit(hash, from, at+1)
-	}
-}
-
-// visit takes the node of words[from:to], and goes on from it.
+// visit takes the node of words[from:to], and goes on from it by the next word and by its singular.
 func (s *Scan) visit(hash uint64, from, to int32) {
 	node := s.ix.trie.find(hash)
 	if node.phrase != noPhrase {
 		s.hits = append(s.hits, hit{node.phrase, from, to})
 	}
-	if node.continues && int(to) < len(s.words) && s.words[to].hash != 0 && s.adjoins(to) {
-		s.follow(hash, from, to)
+	if int(to) == len(s.words) {
+		return
+	}
+	w := &s.words[to]
+	if node.next&(bitOf(w.hash)|bitOf(w.singular)) == 0 || w.hash == 0 || !s.adjoins(to) {
+		return
+	}
+	for _, next := range [...]uint64{w.hash, w.singular} {
+		if longer := extend(hash, next); next != 0 && s.ix.trie.mayHave(longer) {
+			s.visit(longer, from, to+1)
+		}
 	}
 }
 

@@ -21,10 +21,14 @@ func newTrie(size int) trie { return trie{nodes: make([]node, size), filter: new
 func (t *trie) mayHave(hash uint64) bool { return t.filter[hash>>52]&(1<<(hash>>46&63)) != 0 }
 
 type node struct {
-	hash      uint64
-	phrase    int32
-	continues bool
+	hash   uint64
+	phrase int32
+	// next has the bitOf each word that can follow.
+	next uint32
 }
+
+// bitOf gives no bit for 0, which is no word.
+func bitOf(word uint64) uint32 { return uint32((word|-word)>>63) << (extend(0, word) >> 59) }
 
 // find gives the node of a hash, or the empty node where it would go.
 func (t *trie) find(hash uint64) *node {

@@ -8,6 +8,7 @@
 package phrase
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -20,7 +21,7 @@ type word struct {
 	// singular is the hash without a final s, or 0.
 	singular   uint64
 	start, end int32
-	// piece counts the stretches between white space, so that a path or URL is one piece.
+	// piece counts the stretches of white space, so that a path or URL is one piece.
 	piece int32
 	line  int32
 	// numeric is true if the word has only digits.
@@ -52,124 +53,101 @@ func hashFact(key, value string) uint64 {
 func isUpper(b byte) bool { return b-'A' < 26 }
 func isLower(b byte) bool { return b-'a' < 26 }
 func isDigit(b byte) bool { return b-'0' < 10 }
-func isQuote(b byte) bool { return b == '"' || b == '\'' || b == '`' }
 func isAlnum(b byte) bool { return isLower(b|0x20) || isDigit(b) }
 
 // firstIdeograph starts the scripts that put no space between words. Each of
 // their letters is a word, as is U+FFFD, the mark of a byte that could not be decoded.
 const firstIdeograph = 0x2e80
 
-// appendWords splits text into words.
-func appendWords(words []word, text string) []word {
-	var piece, line int32
-	for i := 0; i < len(text); {
-		switch b := text[i]; {
-		case isAlnum(b) || b >= utf8.RuneSelf:
-			words = append(words, word{})
-			w := &words[len(words)-1]
-			w.start, w.piece, w.line = int32(i), piece, line
-			if end := w.read(text, i); end > i {
-				i = end
-				continue
-			}
-			_, size := utf8.DecodeRuneInString(text[i:])
-			words, i = words[:len(words)-1], i+size
-			continue
-		case b == '\n':
-			line++
-			piece++
-		case b <= ' ' && i > 0 && text[i-1] > ' ':
-			piece++
+// A lineStart is the offset of a line, and the first word on or after it.
+type lineStart struct{ offset, word int32 }
+
+// split is a text's words and lines.
+type split struct {
+	words []word
+	lines []lineStart
+}
+
+func (s *split) read(text string) {
+	// Room for a long text is made at once, not by copying again and again.
+	room := slices.Grow(s.words[:0], len(text)/typicalWordBytes)
+	var ascii bool
+	if s.words, ascii = appendASCIIWords(room, text); !ascii {
+		s.words = appendWords(room, text)
+	}
+	s.lines = s.lines[:0]
+	for offset, next := 0, 0; offset <= len(text); {
+		line := int32(len(s.lines))
+		s.lines = append(s.lines, lineStart{int32(offset), int32(next)})
+		length := strings.IndexByte(text[offset:], '\n')
+		if length < 0 {
+			length = len(text) - offset
 		}
-		i++
+		for offset += length + 1; next < len(s.words) && int(s.words[next].start) < offset; next++ {
+			s.words[next].line = line
+		}
+	}
+}
+
+// appendWords finds the words of any text.
+func appendWords(words []word, text string) []word {
+	var piece int32
+	for start := 0; start < len(text); {
+		end, ascii := wordEnd(text, start)
+		if end == start {
+			if text[start] <= ' ' && (start == 0 || text[start-1] > ' ') {
+				piece++
+			}
+			_, size := utf8.DecodeRuneInString(text[start:])
+			start += size
+			continue
+		}
+		w, hash := word{start: int32(start), end: int32(end), piece: piece}, hashWide
+		if ascii {
+			hash, w.numeric = hashASCII, isNumber(text[start:end])
+		}
+		if w.hash = hash(text[start:end]); isPlural(text[start:end]) {
+			w.singular = hash(text[start : end-1])
+		}
+		words, start = append(words, w), end
 	}
 	return words
 }
 
-// read takes the word at text[start]. It is empty if no letter or digit stands there.
-func (w *word) read(text string, start int) (end int) {
-	hash, previous := uint64(hashStart), uint64(0)
-	for end = start; end < len(text) && isDigit(text[end]); end++ {
-		hash = (hash ^ uint64(text[end])) * hashPrime
-	}
-	digitsEnd := end
-	for end < len(text) {
-		b := text[end]
-		if isLower(b) {
-			// Most of any text passes through this loop, so it asks nothing else.
-			for ; end < len(text) && isLower(text[end]); end++ {
-				previous, hash = hash, (hash^uint64(text[end]))*hashPrime
-			}
-			if end == len(text) || !isDigit(text[end]) && text[end] < utf8.RuneSelf {
+// wordEnd gives start if no letter or digit stands there.
+func wordEnd(text string, start int) (end int, ascii bool) {
+	for end, ascii = start, true; end < len(text); {
+		if b := text[end]; b < utf8.RuneSelf {
+			if !isAlnum(b) || isUpper(b) && end > start && isLower(text[end-1]) {
 				break
 			}
-			continue
-		}
-		if isUpper(b) || isDigit(b) {
-			previous, hash = hash, (hash^uint64(b|0x20))*hashPrime
 			end++
 			continue
-		}
-		if b < utf8.RuneSelf {
-			break
 		}
 		r, size := utf8.DecodeRuneInString(text[end:])
 		if !unicode.IsLetter(r) && r != utf8.RuneError || r >= firstIdeograph && end > start {
 			break
 		}
-		hash = (hash ^ uint64(unicode.ToLower(r))) * hashPrime
-		if end += size; r >= firstIdeograph {
+		if end, ascii = end+size, false; r >= firstIdeograph {
 			break
 		}
 	}
-	w.hash, w.end, w.numeric = hash, int32(end), end == digitsEnd
-	if end-start > 3 && text[end-1]|0x20 == 's' && text[end-2]|0x20 != 's' {
-		w.singular = previous
-	}
-	return end
+	return end, ascii
 }
 
-// VariableAt is the length of the name at text[at] if it looks like an
-// environment variable (API_KEY), and else 0.
-func VariableAt(text string, at int) int {
-	if !isUpper(text[at]) || at > 0 && (isAlnum(text[at-1]) || text[at-1] == '_') {
-		return 0
-	}
-	end := at
-	for end < len(text) && (isUpper(text[end]) || isDigit(text[end]) || text[end] == '_') {
-		end++
-	}
-	name := text[at:end]
-	prefix, rest, _ := strings.Cut(name, "_")
-	if rest == "" || end < len(text) && isLower(text[end]) || strings.HasSuffix(name, "_NOT_FOUND") || strings.HasSuffix(name, "_ERROR") {
-		return 0
-	}
-	switch prefix {
-	case "ERR", "UND", "EAI", "ERROR", "INVALID", "CONNECTION", "MCPX": // error codes have the same shape
-		return 0
-	}
-	return len(name)
+func isNumber(word string) bool {
+	return isDigit(word[0]) && strings.TrimLeft(word, "0123456789") == ""
 }
 
-// unexpandedAt reports whether the word at text[start:end] follows a sign that
-// a shell or client should have replaced: ~/, ${, $NAME/, %NAME% or {{.
-func unexpandedAt(text string, start, end int) bool {
-	before := strings.TrimSuffix(text[:start], ".")
-	if len(before) < 2 && before != "$" && before != "%" {
-		return false
+func isPlural(word string) bool {
+	n := len(word)
+	return n > 3 && word[n-1]|0x20 == 's' && word[n-2]|0x20 != 's'
+}
+
+func hashWide(word string) uint64 {
+	hash := uint64(hashStart)
+	for _, r := range word {
+		hash = (hash ^ uint64(unicode.ToLower(r))) * hashPrime
 	}
-	switch last := len(before) - 1; before[last] {
-	case '/', '\\':
-		return before[last-1] == '~' && (last == 1 || !isAlnum(before[last-2]))
-	case '{':
-		return strings.HasSuffix(before, "${") || strings.HasSuffix(before, "{{")
-	case '$':
-		return isUpper(text[start]) && end-start > 2 && (len(before) == 1 || !isAlnum(before[len(before)-2]))
-	case '%':
-		if strings.HasSuffix(before, "$%") && strings.HasPrefix(text[start:], "7B") {
-			return true
-		}
-		return end-start > 3 && isUpper(text[start]) && end < len(text) && text[end] == '%' && isUpper(text[end-1])
-	}
-	return false
+	return hash
 }
