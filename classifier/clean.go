@@ -10,10 +10,14 @@ import (
 // clean undoes what terminals and logs do to a program's words: colour codes,
 // JSON escapes, boxes that wrap a sentence over several lines, and joined lines.
 func clean(text string) string {
+	if text == "" {
+		return ""
+	}
 	if strings.IndexByte(text, '\\') >= 0 {
 		text = unescape(text)
 	}
-	if strings.IndexByte(text, '\x1b') >= 0 || hasBareReset(text) {
+	bareReset, cut := readBrackets(text)
+	if bareReset || strings.IndexByte(text, '\x1b') >= 0 {
 		text = stripColours(text)
 	}
 	if strings.Contains(text, "│") {
@@ -22,21 +26,22 @@ func clean(text string) string {
 	if strings.IndexByte(text, 0) >= 0 { // UTF-16 read as bytes, as wsl.exe's output often is
 		text = strings.ReplaceAll(text, "\x00", "")
 	}
-	if hasCutMark(text) {
+	if cut && strings.Contains(text, "truncated") {
 		text = cutMark.ReplaceAllString(text, " ")
 	}
 	return unjoin(text)
 }
 
-// hasBareReset finds the end of a colour whose ESC was lost.
-func hasBareReset(text string) bool {
+// readBrackets tells whether text has the end of a colour whose ESC was lost,
+// and whether it may have a cutMark.
+func readBrackets(text string) (bareReset, cut bool) {
 	for {
 		at := strings.IndexByte(text, '[')
-		if at < 0 {
-			return false
+		if at < 0 || at == len(text)-1 {
+			return bareReset, cut
 		}
-		if text = text[at+1:]; strings.HasPrefix(text, "0m") || strings.HasPrefix(text, "39m") {
-			return true
+		if text = text[at+1:]; text[0] <= '9' {
+			bareReset, cut = bareReset || strings.HasPrefix(text, "0m") || strings.HasPrefix(text, "39m"), true
 		}
 	}
 }
@@ -44,20 +49,6 @@ func hasBareReset(text string) bool {
 // cutMark is what Event.Sanitized and the clients' logs put in the place of
 // text that they left out. It says nothing about the server.
 var cutMark = regexp.MustCompile(`\[[. ]*\d+ (bytes|chars|characters|lines) truncated[. ]*\]`)
-
-// hasCutMark is a quick test that is false only if cutMark does not match.
-func hasCutMark(text string) bool {
-	for {
-		at := strings.IndexByte(text, ']')
-		if at < 0 {
-			return false
-		}
-		if strings.HasSuffix(strings.TrimRight(text[:at], ". "), "truncated") {
-			return true
-		}
-		text = text[at+1:]
-	}
-}
 
 // unescape reads JSON and Python string escapes, and leaves Windows paths alone.
 func unescape(text string) string {

@@ -33,14 +33,23 @@ func appendWithoutPrefixes(out *strings.Builder, text string) {
 	}
 }
 
+var inTime = func() (set [256]bool) {
+	for _, b := range "0123456789-/,+TZ" {
+		set[b] = true
+	}
+	return set
+}()
+
 // cutTime takes off a leading date or time of day, in brackets or not.
 func cutTime(line string) string {
 	inner := strings.TrimPrefix(line, "[")
 	var end, colons, dots, spaces int
 scan:
 	for ; end < len(inner); end++ {
+		if inTime[inner[end]] {
+			continue
+		}
 		switch inner[end] {
-		case '0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '-', '/', ',', '+', 'T', 'Z':
 		case '.':
 			dots++
 		case ':':

@@ -86,6 +86,13 @@ func withoutLead(line string) string {
 
 // asProse keeps a server's text to one harmless line.
 func asProse(value string) string {
+	plain := 0
+	for plain < len(value) && value[plain]-' ' <= '~'-' ' {
+		plain++
+	}
+	if plain == len(value) {
+		return value
+	}
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '

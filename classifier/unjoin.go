@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// lineStarts begin a line wherever they stand, unless a colon introduces them. nextOpening knows their first bytes.
+// lineStarts begin a line wherever they stand, unless a colon introduces them.
 var lineStarts = []string{"npm warn ", "npm WARN ", "npm error ", "npm ERR! ", "npm notice ", "Traceback (most", "MCP error -32000"}
 
 // unjoin restores the line breaks that some clients replace with spaces, so
@@ -30,21 +30,27 @@ func unjoin(text string) string {
 
 // nextOpening finds a byte that follows a space and could start a line.
 func nextOpening(text string, at int) int {
-	// Eight bytes at a time. zeros sets the top bit of each byte that is 0, and now and then of one after it.
+	// Eight bytes at a time. The subtraction marks each space, and now and then the byte after one.
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	zeros := func(x uint64) uint64 { return (x - ones) &^ x }
-	for ; at+8 <= len(text); at += 8 {
-		before, bytes := binary.LittleEndian.Uint64([]byte(text[at-1:at+7])), binary.LittleEndian.Uint64([]byte(text[at:at+8]))
-		opening := zeros(bytes^ones*'n') | zeros(bytes^ones*'T') | zeros(bytes^ones*'M') | zeros(bytes^ones*'2')
-		if found := opening & zeros(before^ones*' ') & tops; found != 0 {
-			if at += bits.TrailingZeros64(found) / 8; text[at-1] == ' ' {
-				return at
+	for rest := text[min(at-1, len(text)):]; len(rest) > 8; rest = rest[8:] { // no line's start is shorter
+		differs := binary.LittleEndian.Uint64([]byte(rest[:8])) ^ ones*' '
+		for spaces := (differs - ones) &^ differs & tops; spaces != 0; spaces &= spaces - 1 {
+			if i := bits.TrailingZeros64(spaces) / 8 & 7; opensLine[rest[i+1]] && rest[i] == ' ' {
+				return len(text) - len(rest) + i + 1
 			}
-			at -= 7
 		}
 	}
-	return len(text) // no line's start is shorter than eight bytes
+	return len(text)
 }
+
+// opensLine has the bytes for which startsLine is worth asking.
+var opensLine = func() (first [256]bool) {
+	first['2'] = true
+	for _, start := range lineStarts {
+		first[start[0]] = true
+	}
+	return first
+}()
 
 func startsLine(text string) bool {
 	if text[0] == '2' {

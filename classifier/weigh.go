@@ -117,7 +117,7 @@ func (t *trial) lineRank(m *phrase.Match) int {
 		return m.Line
 	}
 	text := strings.TrimLeft(t.scan.Line(m.Line), " ")
-	if strings.HasPrefix(text, "code: '") || strings.HasPrefix(strings.TrimLeft(text, "0123456789"), ": 0x") {
+	if strings.HasPrefix(text, "code: '") || text != "" && text[0] <= ':' && strings.HasPrefix(strings.TrimLeft(text, "0123456789"), ": 0x") {
 		return m.Line - math.MaxInt32/2
 	}
 	return m.Line
@@ -285,11 +285,18 @@ func (t *trial) contextHolds(r *rule) bool {
 // isFrame is true for a line of a stack trace, whose names and source code are not what went wrong.
 func (t *trial) isFrame(line int) bool {
 	text := t.scan.Line(line)
-	trimmed := strings.TrimLeft(text, " \t|")
+	trimmed := unindent(text)
 	if strings.HasPrefix(trimmed, "at ") || strings.HasPrefix(trimmed, `File "`) && strings.Contains(trimmed, `", line `) || strings.HasPrefix(trimmed, "│") {
 		return true
 	}
-	return line > 0 && len(text)-len(trimmed) >= 4 && strings.HasPrefix(strings.TrimLeft(t.scan.Line(line-1), " \t|"), `File "`)
+	return line > 0 && len(text)-len(trimmed) >= 4 && strings.HasPrefix(unindent(t.scan.Line(line-1)), `File "`)
+}
+
+func unindent(line string) string {
+	for line != "" && (line[0] == ' ' || line[0] == '\t' || line[0] == '|') {
+		line = line[1:]
+	}
+	return line
 }
 
 // isSurmised is true for a match shortly after words such as "this may mean".

@@ -12,8 +12,8 @@ import (
 	"unicode/utf8"
 )
 
-// maxStates bounds the memory of an expression whose automaton would be huge.
-const maxStates = 512
+// These bound the memory of an expression whose automaton would be huge.
+const maxStates, maxKinds = 512, 64
 
 // An Expression builds its states as texts reach them. It leaves a text to
 // package regexp if that is not ASCII, or needs too many states. It is safe for concurrent use.
@@ -22,16 +22,16 @@ type Expression struct {
 	program *syntax.Prog
 	// kinds gives one number to the bytes that the expression cannot tell apart. 0 is the end of the text.
 	kinds [utf8.RuneSelf]uint8
-	width int
 	start *state
 
 	mu     sync.Mutex
 	states map[string]*state
 }
 
-// A state is the instructions that wait for the next byte. One with no next is final.
+// A state is the instructions that wait for the next byte.
 type state struct {
-	next    []atomic.Pointer[state]
+	final   bool
+	next    [maxKinds]atomic.Pointer[state]
 	waiting []uint32
 	// before is a byte of the last one's sort, for ^ and \b.
 	before rune
@@ -39,7 +39,7 @@ type state struct {
 
 const edge = -1 // of the text
 
-var matched, failed, undecided = new(state), new(state), new(state)
+var matched, failed, undecided = &state{final: true}, &state{final: true}, &state{final: true}
 
 // MustCompile takes a source that regexp.Compile accepts.
 func MustCompile(source string) *Expression {
@@ -59,30 +59,35 @@ func MustCompile(source string) *Expression {
 		}
 		e.kinds[b] = kinds[string(signature)]
 	}
-	e.width = len(kinds) + 1
-	e.start = e.stateOf(nil, edge)
+	if e.start = undecided; len(kinds) < maxKinds {
+		e.start = e.stateOf(nil, edge)
+	}
 	return e
 }
 
 // Matches reports whether text holds a match.
 func (e *Expression) Matches(text string) bool {
 	at := e.start
-	for i := 0; at.next != nil; i++ {
-		b, kind := rune(edge), uint8(0)
-		if i < len(text) {
-			if text[i] >= utf8.RuneSelf {
-				return e.regexp.MatchString(text)
-			}
-			b, kind = rune(text[i]), e.kinds[text[i]]
+	for i := 0; i < len(text) && !at.final; i++ {
+		if text[i] >= utf8.RuneSelf {
+			at = undecided
+		} else if next := at.next[e.kinds[text[i]]%maxKinds].Load(); next != nil {
+			at = next
+		} else {
+			at = e.follow(at, e.kinds[text[i]], rune(text[i]))
 		}
-		next := at.next[kind].Load()
-		if next == nil {
-			next = e.step(at, b)
-			at.next[kind].Store(next)
-		}
-		at = next
+	}
+	if !at.final {
+		at = e.follow(at, 0, edge)
 	}
 	return at == matched || at == undecided && e.regexp.MatchString(text)
+}
+
+func (e *Expression) follow(from *state, kind uint8, b rune) *state {
+	if from.next[kind].Load() == nil {
+		from.next[kind].Store(e.step(from, b))
+	}
+	return from.next[kind].Load()
 }
 
 func (e *Expression) step(from *state, b rune) *state {
@@ -121,7 +126,7 @@ func (e *Expression) stateOf(waiting []uint32, before rune) *state {
 		if len(e.states) == maxStates {
 			return undecided
 		}
-		e.states[key] = &state{next: make([]atomic.Pointer[state], e.width), waiting: waiting, before: before}
+		e.states[key] = &state{waiting: waiting, before: before}
 	}
 	return e.states[key]
 }

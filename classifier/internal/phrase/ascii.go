@@ -3,6 +3,7 @@ package phrase
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // Nearly all text is ASCII, and this file reads it eight bytes at a time. A
@@ -48,34 +49,40 @@ func appendASCIIWords(words []word, text string) (_ []word, ascii bool) {
 			return words, false
 		}
 		afterAlnum, humps := b.alnum<<1|before.alnum>>63, b.upper&(b.lower<<1|before.lower>>63)
-		gaps := b.space &^ (b.space<<1 | before.space>>63)
-		for starts := b.alnum&^afterAlnum | humps; starts != 0; starts &= starts - 1 {
-			words = append(words, word{})
-			w := &words[len(words)-1]
-			w.start, w.piece = int32(base+bits.TrailingZeros64(starts)), pieces+int32(bits.OnesCount64(gaps&(starts^(starts-1))))
-		}
-		for ends := afterAlnum&^b.alnum | humps; ends != 0; ends &= ends - 1 {
-			words[ended].end = int32(base + bits.TrailingZeros64(ends))
-			ended++
-		}
-		before, pieces = b, pieces+int32(bits.OnesCount64(gaps))
+		starts, ends, gaps := b.alnum&^afterAlnum|humps, afterAlnum&^b.alnum|humps, b.space&^(b.space<<1|before.space>>63)
+		begun, count := len(words), bits.OnesCount64(starts)
+		words = slices.Grow(words, count)[:begun+count]
+		beginWords(words[begun:], int32(base), pieces, starts, gaps)
+		count = bits.OnesCount64(ends)
+		endWords(words[ended:][:count], text, base, ends)
+		before, pieces, ended = b, pieces+int32(bits.OnesCount64(gaps)), ended+count
 	}
-	hashWords(words, text)
 	return words, true
 }
 
-func hashWords(words []word, text string) {
+func beginWords(words []word, base, pieces int32, starts, gaps uint64) {
 	for i := range words {
 		w := &words[i]
-		spelling := text[w.start:w.end]
-		if rest := text[w.start:]; len(spelling) <= 8 && len(rest) >= 8 {
-			w.hash = (binary.LittleEndian.Uint64([]byte(rest[:8])) | ones*0x20) & (^uint64(0) >> (-8 * len(spelling) & 63))
-			w.numeric = w.hash&(ones*0x40) == 0 // only letters have that bit
-		} else {
-			w.hash, w.numeric = hashASCII(spelling), isNumber(spelling)
+		w.start, w.piece = base+int32(bits.TrailingZeros64(starts)), pieces+int32(bits.OnesCount64(gaps&(starts^(starts-1))))
+		starts &= starts - 1
+	}
+}
+
+func endWords(words []word, text string, base int, ends uint64) {
+	for i := range words {
+		w, end := &words[i], base+bits.TrailingZeros64(ends)
+		ends &= ends - 1
+		w.end, w.singular = int32(end), 0
+		size := end - int(w.start)
+		if size > 8 || end < 8 {
+			w.spell(text[w.start:end], hashASCII)
+			continue
 		}
-		if isPlural(spelling) {
-			w.singular = hashASCII(spelling[:len(spelling)-1])
+		last := binary.LittleEndian.Uint64([]byte(text[end-8:end])) | ones*0x20
+		w.hash = last >> (-8 * size & 63)
+		w.numeric = w.hash&(ones*0x40) == 0 // only letters have that bit
+		if last>>56 == 's' && size > 3 && byte(last>>48) != 's' {
+			w.singular = last << 8 >> (-8 * (size - 1) & 63)
 		}
 	}
 }

@@ -28,11 +28,10 @@ type Index struct {
 	// groupsOf lists, by phrase and in rising order, the groups that have it.
 	groupsOf lists[int32]
 	// filters has, by group, a bit for each of its phrases modulo 64. It settles most misses.
-	filters     []uint64
-	phraseCount int
-	watched     []*sequence
-	nameLeads   []string
-	scans       sync.Pool
+	filters   []uint64
+	watched   []*sequence
+	nameLeads []string
+	scans     sync.Pool
 
 	// The rest is needed only until Finish.
 	factKeys  []string
@@ -128,10 +127,9 @@ func (ix *Index) Finish() {
 	for _, seq := range ix.sequences {
 		seq.chooseKey(commonness)
 	}
-	ix.phraseCount = len(ix.commonness)
-	ix.triggers = newLists(ix.phraseCount, ix.eachTrigger)
+	ix.triggers = newLists(len(ix.commonness), ix.eachTrigger)
 	ix.dropUnaskedGroups()
-	ix.groupsOf = newLists(ix.phraseCount, ix.eachMember)
+	ix.groupsOf = newLists(len(ix.commonness), ix.eachMember)
 	ix.sets, ix.sequences, ix.groups, ix.groupIDs, ix.commonness, ix.atom = nil, nil, nil, nil, nil, split{}
 }
 

@@ -1,31 +1,31 @@
 package phrase
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
-// A candidate is a hit on the key step of a watched sequence. Until it is linked into its list, next is its rank.
+// A candidate is a hit on the key step of a watched sequence.
 type candidate struct{ hit, seq, next int32 }
 
 func (s *Scan) findGroups() {
-	occurs, counted, groupsOf := s.occurs, s.counted, s.ix.groupsOf
-	clear(occurs)
-	occurs[anyText] = true
-	for _, h := range s.hits {
-		if counted[h.phrase] {
-			continue
-		}
-		counted[h.phrase] = true
-		for _, group := range groupsOf.of(h.phrase) {
-			occurs[group] = true
-		}
+	// A new mark spares clearing the old ones.
+	if s.mark++; s.mark == 0 {
+		clear(s.occurs)
+		s.mark++
 	}
-	for _, h := range s.hits {
-		counted[h.phrase] = false
+	occurs, mark, groupsOf := s.occurs, s.mark, s.ix.groupsOf
+	occurs[anyText] = mark
+	for i := range s.hits {
+		for _, group := range groupsOf.of(s.hits[i].phrase) {
+			occurs[group] = mark
+		}
 	}
 }
 
 // mayMatch is false only for a sequence that matches nowhere in the text.
 func (s *Scan) mayMatch(seq *sequence) bool {
-	return s.occurs[seq.keyGroup] && s.occurs[seq.needs]
+	return s.occurs[seq.keyGroup] == s.mark && s.occurs[seq.needs] == s.mark
 }
 
 // isIn reports whether a hit's phrase is in a group.
@@ -43,25 +43,31 @@ func (ix *Index) isIn(phrase, group int32) bool {
 }
 
 func (s *Scan) findCandidates() {
-	s.matches, s.matchSpans, s.rank = s.matches[:0], s.matchSpans[:0], MaxRank
-	clear(s.firstCandidate[:])
-	candidates, triggers, occurs := append(s.candidates[:0], candidate{}), s.ix.triggers, s.occurs
-	for i, h := range s.hits {
-		own := triggers.of(h.phrase)
-		count := len(candidates)
-		candidates = slices.Grow(candidates, len(own))[:count+len(own)]
-		for _, t := range own { // without a branch, which could not be predicted
-			candidates[count] = candidate{int32(i), t.seq, t.rank}
-			count += int(oneIf(occurs[t.needs]))
+	s.matches, s.matchSpans = s.matches[:0], s.matchSpans[:0]
+	s.ranks = [2]uint64{}
+	s.candidates = append(s.candidates[:0], candidate{})
+	triggers := s.ix.triggers
+	for i := len(s.hits) - 1; i >= 0; i-- { // so that each list is in the order of the text
+		if own := triggers.of(s.hits[i].phrase); len(own) > 0 {
+			s.addCandidates(int32(i), own)
 		}
-		candidates = candidates[:count]
 	}
-	for i := len(candidates) - 1; i > 0; i-- { // so that each list is in the order of the text
-		c := &candidates[i]
-		rank := c.next & MaxRank
-		c.next, s.firstCandidate[rank] = s.firstCandidate[rank], int32(i)
+}
+
+func (s *Scan) addCandidates(hit int32, triggers []trigger) {
+	for _, t := range triggers {
+		if s.occurs[t.needs] != s.mark {
+			continue
+		}
+		rank, next := t.rank&MaxRank, int32(0)
+		if bit := uint64(1) << (rank & 63); s.ranks[rank>>6]&bit != 0 {
+			next = s.firstCandidate[rank]
+		} else {
+			s.ranks[rank>>6] |= bit
+		}
+		s.firstCandidate[rank] = int32(len(s.candidates))
+		s.candidates = append(s.candidates, candidate{hit, t.seq, next})
 	}
-	s.candidates = candidates
 }
 
 func oneIf(condition bool) uint8 {
@@ -75,16 +81,19 @@ func oneIf(condition bool) uint8 {
 // least, and gives all matches so far. Each alternative of a pattern matches
 // at most once a line. Ranks that nobody asks for cost almost nothing.
 func (s *Scan) Next(least int) []Match {
-	rank := s.rank
-	for before := len(s.matches); rank >= least && len(s.matches) == before; rank-- {
-		for rank > least && s.firstCandidate[rank] == 0 {
-			rank--
+	for before := len(s.matches); len(s.matches) == before; {
+		rank := bits.Len64(s.ranks[0]) - 1
+		if s.ranks[1] != 0 {
+			rank = bits.Len64(s.ranks[1]) + 63
 		}
+		if rank < max(least, 0) {
+			break
+		}
+		s.ranks[rank>>6] &^= 1 << (rank & 63)
 		for at := s.firstCandidate[rank]; at != 0; at = s.candidates[at].next {
 			s.try(s.candidates[at])
 		}
 	}
-	s.rank = rank
 	return s.matches
 }
 

@@ -35,14 +35,13 @@ type Scan struct {
 	matches    []Match
 	matchSpans []hit
 	// candidates form a list for each rank, which starts at firstCandidate and
-	// ends at index 0. Those above rank have been tried.
+	// ends at index 0. ranks has a bit for each list that is yet to be tried.
 	candidates     []candidate
 	firstCandidate [MaxRank + 1]int32
-	rank           int
-	// occurs tells, by group, whether the text has one of its phrases.
-	occurs []bool
-	// counted marks phrases while occurs is filled in.
-	counted []bool
+	ranks          [2]uint64
+	// occurs holds mark for each group of which the text has a phrase.
+	occurs []uint8
+	mark   uint8
 	// settled holds, by watched sequence, the last line on which it needs no further try.
 	settled  []int64
 	lineBase int64
@@ -69,12 +68,12 @@ func (ix *Index) Scan(text string, facts []Fact) *Scan {
 	s, ok := ix.scans.Get().(*Scan)
 	if !ok {
 		s = &Scan{ix: ix, settled: make([]int64, len(ix.watched)), lineBase: 1}
-		s.occurs, s.counted = make([]bool, len(ix.filters)), make([]bool, ix.phraseCount)
+		s.occurs = make([]uint8, len(ix.filters))
 	}
 	s.text = text
 	s.read(text)
 	s.textWords = len(s.words)
-	s.maskNames()
+	s.lookAround()
 	end := int32(len(text))
 	for _, fact := range facts {
 		s.lines = append(s.lines, lineStart{end + 1, int32(len(s.words))})
@@ -106,55 +105,72 @@ var leads = [256]uint8{
 
 const quoteLead, expandingLead = 1, 2
 
-func (s *Scan) maskNames() {
-	const longestName = 64
+// lookAround notes what the bytes next to each word say of it.
+func (s *Scan) lookAround() {
 	words, text := s.words, s.text
-	for i := 0; i < len(words); i++ {
-		start := int(words[i].start)
-		if start == 0 || leads[text[start-1]] != quoteLead {
-			continue
+	for i := range words {
+		w := &words[i]
+		lead, tail := uint8(0), byte(0)
+		if before := uint(w.start - 1); before < uint(len(text)) {
+			lead = leads[text[before]]
 		}
-		before := text[:start-1]
-		if !slices.ContainsFunc(s.ix.nameLeads, func(lead string) bool { return strings.HasSuffix(before, lead) }) {
-			continue
+		if after := uint(w.end); after < uint(len(text)) {
+			tail = text[after]
 		}
-		length := strings.IndexByte(text[start:min(len(text), start+longestName)], text[start-1])
-		if length < 0 || strings.ContainsAny(text[start:start+length], ":\n") {
-			continue
+		if lead == quoteLead {
+			s.maskName(i)
 		}
-		for ; i < len(words) && int(words[i].start) < start+length; i++ {
-			words[i].hash = 0
+		w.odd = lead&expandingLead|oneIf(tail == '_')|oneIf(w.numeric) != 0
+		if w.bits = bitOf(w.hash); w.singular != 0 {
+			w.bits |= bitOf(w.singular)
 		}
 	}
 }
 
+func (s *Scan) maskName(first int) {
+	const longestName = 64
+	text, start := s.text, int(s.words[first].start)
+	if !slices.ContainsFunc(s.ix.nameLeads, func(lead string) bool { return strings.HasSuffix(text[:start-1], lead) }) {
+		return
+	}
+	length := strings.IndexByte(text[start:min(len(text), start+longestName)], text[start-1])
+	if length < 0 || strings.ContainsAny(text[start:start+length], ":\n") {
+		return
+	}
+	for i := first; i < len(s.words) && int(s.words[i].start) < start+length; i++ {
+		s.words[i].hash, s.words[i].singular = 0, 0
+	}
+}
+
 func (s *Scan) findHits() {
-	words, text, trie := s.words, s.text, &s.ix.trie
-	s.hits = slices.Grow(s.hits[:0], len(words))
-	firstHit := slices.Grow(s.firstHit[:0], len(words)+1)[:len(words)+1]
+	words, trie := s.words, &s.ix.trie
+	s.hits, s.firstHit = slices.Grow(s.hits[:0], len(words)), slices.Grow(s.firstHit[:0], len(words)+1)[:len(words)+1]
 	for i := range words {
 		w, at := &words[i], int32(i)
-		firstHit[i] = int32(len(s.hits))
-		if w.hash == 0 {
-			continue
-		}
-		if w.numeric {
-			s.hits = append(s.hits, hit{shapeNumber, at, at + 1})
-		} else if int(w.end) < len(text) && text[w.end] == '_' {
-			s.findVariable(at)
-		}
-		if w.start > 0 && leads[text[w.start-1]] == expandingLead && i < s.textWords && unexpandedAt(text, int(w.start), int(w.end)) {
-			s.hits = append(s.hits, hit{shapeUnexpanded, at, at + 1})
+		s.firstHit[i] = int32(len(s.hits))
+		if w.odd && w.hash != 0 {
+			s.findShapes(at)
 		}
 		if hash := extend(0, w.hash); trie.mayHave(hash) {
 			s.visit(hash, at, at+1)
 		}
-		if hash := extend(0, w.singular); trie.mayHave(hash) {
-			s.visit(hash, at, at+1)
+		if w.singular != 0 && trie.mayHave(extend(0, w.singular)) {
+			s.visit(extend(0, w.singular), at, at+1)
 		}
 	}
-	firstHit[len(words)] = int32(len(s.hits))
-	s.firstHit = firstHit
+	s.firstHit[len(words)] = int32(len(s.hits))
+}
+
+func (s *Scan) findShapes(at int32) {
+	w, text := &s.words[at], s.text
+	if w.numeric {
+		s.hits = append(s.hits, hit{shapeNumber, at, at + 1})
+	} else if int(w.end) < len(text) && text[w.end] == '_' {
+		s.findVariable(at)
+	}
+	if w.start > 0 && leads[text[w.start-1]] == expandingLead && unexpandedAt(text, int(w.start), int(w.end)) {
+		s.hits = append(s.hits, hit{shapeUnexpanded, at, at + 1})
+	}
 }
 
 // visit takes the node of words[from:to], and goes on from it by the next word and by its singular.
@@ -163,17 +179,18 @@ func (s *Scan) visit(hash uint64, from, to int32) {
 	if node.phrase != noPhrase {
 		s.hits = append(s.hits, hit{node.phrase, from, to})
 	}
-	if int(to) == len(s.words) {
-		return
+	if int(to) < len(s.words) && node.next&s.words[to].bits != 0 {
+		s.goOn(hash, from, to)
 	}
-	w := &s.words[to]
-	if node.next&(bitOf(w.hash)|bitOf(w.singular)) == 0 || w.hash == 0 || !s.adjoins(to) {
-		return
+}
+
+func (s *Scan) goOn(hash uint64, from, to int32) {
+	w, trie := &s.words[to], &s.ix.trie
+	if longer := extend(hash, w.hash); trie.mayHave(longer) && s.adjoins(to) {
+		s.visit(longer, from, to+1)
 	}
-	for _, next := range [...]uint64{w.hash, w.singular} {
-		if longer := extend(hash, next); next != 0 && s.ix.trie.mayHave(longer) {
-			s.visit(longer, from, to+1)
-		}
+	if w.singular != 0 && trie.mayHave(extend(hash, w.singular)) && s.adjoins(to) {
+		s.visit(extend(hash, w.singular), from, to+1)
 	}
 }
 

@@ -27,8 +27,7 @@ type node struct {
 	next uint32
 }
 
-// bitOf gives no bit for 0, which is no word.
-func bitOf(word uint64) uint32 { return uint32((word|-word)>>63) << (extend(0, word) >> 59) }
+func bitOf(word uint64) uint32 { return 1 << (extend(0, word) >> 59) }
 
 // find gives the node of a hash, or the empty node where it would go.
 func (t *trie) find(hash uint64) *node {

@@ -26,6 +26,9 @@ type word struct {
 	line  int32
 	// numeric is true if the word has only digits.
 	numeric bool
+	// odd is false for a word that starts no shape. bits has the bitOf its hash and of its singular.
+	odd  bool
+	bits uint32
 }
 
 // FNV-1a. With 64 bits, words and phrases can be told apart by their hashes alone.
@@ -75,18 +78,29 @@ func (s *split) read(text string) {
 	if s.words, ascii = appendASCIIWords(room, text); !ascii {
 		s.words = appendWords(room, text)
 	}
-	s.lines = s.lines[:0]
+	words, lines := s.words, s.lines[:0]
 	for offset, next := 0, 0; offset <= len(text); {
-		line := int32(len(s.lines))
-		s.lines = append(s.lines, lineStart{int32(offset), int32(next)})
+		line := int32(len(lines))
+		lines = append(lines, lineStart{int32(offset), int32(next)})
 		length := strings.IndexByte(text[offset:], '\n')
 		if length < 0 {
 			length = len(text) - offset
 		}
-		for offset += length + 1; next < len(s.words) && int(s.words[next].start) < offset; next++ {
-			s.words[next].line = line
-		}
+		offset += length + 1
+		next += setLine(words[next:], line, int32(offset))
 	}
+	s.lines = lines
+}
+
+// setLine marks the words that start before end, and counts them.
+func setLine(words []word, line, end int32) int {
+	for i := range words {
+		if words[i].start >= end {
+			return i
+		}
+		words[i].line = line
+	}
+	return len(words)
 }
 
 // appendWords finds the words of any text.
@@ -102,12 +116,11 @@ func appendWords(words []word, text string) []word {
 			start += size
 			continue
 		}
-		w, hash := word{start: int32(start), end: int32(end), piece: piece}, hashWide
+		w := word{start: int32(start), end: int32(end), piece: piece}
 		if ascii {
-			hash, w.numeric = hashASCII, isNumber(text[start:end])
-		}
-		if w.hash = hash(text[start:end]); isPlural(text[start:end]) {
-			w.singular = hash(text[start : end-1])
+			w.spell(text[start:end], hashASCII)
+		} else {
+			w.spell(text[start:end], hashWide)
 		}
 		words, start = append(words, w), end
 	}
@@ -135,13 +148,11 @@ func wordEnd(text string, start int) (end int, ascii bool) {
 	return end, ascii
 }
 
-func isNumber(word string) bool {
-	return isDigit(word[0]) && strings.TrimLeft(word, "0123456789") == ""
-}
-
-func isPlural(word string) bool {
-	n := len(word)
-	return n > 3 && word[n-1]|0x20 == 's' && word[n-2]|0x20 != 's'
+func (w *word) spell(text string, hash func(string) uint64) {
+	w.hash, w.numeric = hash(text), isDigit(text[0]) && strings.TrimLeft(text, "0123456789") == ""
+	if n := len(text); n > 3 && text[n-1]|0x20 == 's' && text[n-2]|0x20 != 's' {
+		w.singular = hash(text[:n-1])
+	}
 }
 
 func hashWide(word string) uint64 {
