@@ -3,6 +3,7 @@
 // A verdict is a pure function of the event and the rules: no clock, file or
 // network takes part, so a replay agrees with the first run. The rules are
 // data, in the files under rules/; docs/rules.md describes their format.
+// A small model of words, words.model, gives a second opinion on them.
 package classifier
 
 import (
@@ -63,7 +64,7 @@ func Load(ruleFiles ...string) (*Classifier, error) {
 			return nil, fmt.Errorf("cannot read the rules: %w", err)
 		}
 		content, _ = textfile.Decode(content)
-		sources = append(sources, source{name: path, text: lineEnds.Replace(string(content)), withExamples: true})
+		sources = append(sources, source{name: path, text: lineEnds.Replace(string(content)), withExamples: true, ofTeam: true})
 	}
 	set, err := compile(sources)
 	if err != nil {

@@ -68,13 +68,14 @@ func setFact(event *schema.Event, key, value string) error {
 	return nil
 }
 
-// checkExamples runs each example through the whole rule set.
+// checkExamples runs each example through the whole rule set. It leaves out the
+// model, so that a new release of that cannot make a team's file fail.
 func (c *Classifier) checkExamples() error {
 	var mistakes []error
 	set := c.ruleSet()
 	for _, r := range set.rules {
 		for _, e := range r.examples {
-			got := c.Stamp(e.event)
+			got := c.stamp(e.event, nil)
 			switch {
 			case !e.hit && got.Code == r.entry.Code:
 				mistakes = append(mistakes, fmt.Errorf("%s: this near miss gets %s by rule %s", e.at, describe(got.Code), got.Rule))

@@ -28,6 +28,8 @@ type rule struct {
 	name  string
 	at    position
 	entry schema.CatalogEntry
+	// ofTeam is true for a rule from a user's file, whose verdicts the model leaves alone.
+	ofTeam bool
 	// A harmless rule silences the lighter matches that it covers.
 	harmless             bool
 	covers               reach
@@ -63,6 +65,7 @@ var reaches = map[string]reach{"line": ownLine, "before": linesBefore, "event": 
 type source struct {
 	name, text   string
 	withExamples bool
+	ofTeam       bool
 }
 
 type position struct {
@@ -203,7 +206,7 @@ func (p *parser) readLine(key, value string) error {
 
 func (p *parser) startRule(name string) error {
 	p.endRule()
-	p.rule = &rule{name: name, at: p.at, weight: defaultWeight}
+	p.rule = &rule{name: name, at: p.at, weight: defaultWeight, ofTeam: p.source.ofTeam}
 	if first, taken := p.names[name]; taken {
 		return fmt.Errorf("the name %q is taken by the rule at %s", name, first)
 	}

@@ -26,7 +26,10 @@ const (
 //
 // An event that has a verdict is judged anew, and keeps its Revision. Stamp
 // copies text into the verdict as it is, so pass it Event.Sanitized().
-func (c *Classifier) Stamp(event schema.Event) schema.Event {
+func (c *Classifier) Stamp(event schema.Event) schema.Event { return c.stamp(event, builtinModel) }
+
+// stamp goes by the rules alone if model is nil.
+func (c *Classifier) stamp(event schema.Event, model func() *opinions) schema.Event {
 	pin := event.Code
 	if event.Rule != "" && event.Rule != rulePinned {
 		pin = ""
@@ -50,6 +53,9 @@ func (c *Classifier) Stamp(event schema.Event) schema.Event {
 		t.stampFinding(best)
 	} else {
 		t.stampUnknown()
+	}
+	if model != nil {
+		t.reconsider(model(), best)
 	}
 	return t.event
 }

@@ -26,6 +26,9 @@ const (
 // factKeys are the fields of an event that patterns can test.
 var factKeys = []string{"transport", "phase", "errno", "signal", "exit_code", "http_status", "survived", "stderr"}
 
+// maxFacts is the most that appendFacts gives.
+const maxFacts = 12
+
 // A trial weighs the evidence of one event.
 type trial struct {
 	set     *ruleSet
@@ -65,7 +68,7 @@ func (set *ruleSet) examine(event *schema.Event) *trial {
 		t.messageLines = strings.Count(text.String(), "\n")
 	}
 	appendWithoutPrefixes(&text, clean(event.Stderr))
-	var facts [12]phrase.Fact
+	var facts [maxFacts]phrase.Fact
 	t.scan = set.index.Scan(text.String(), appendFacts(facts[:0], event))
 	return t
 }
@@ -182,14 +185,14 @@ func (t *trial) decide() (best finding, found bool) {
 		return t.excuses.first, true
 	}
 	if !found || best.rule.entry.Code == schema.UnknownUnclassified && best.weight < defaultWeight {
-		if topic, ok := t.lastResort(); ok {
-			return topic, true
+		if guess, ok := t.lastResort(); ok {
+			return guess, true
 		}
 	}
 	return best, found
 }
 
-// lastResort gives the topic of a failure whose cause no rule knows.
+// lastResort gives a guess at a failure whose cause no other rule knows.
 func (t *trial) lastResort() (finding, bool) {
 	for m, r := range t.heaviestFirst(lastResortWeight) {
 		if r.weight == lastResortWeight && !r.harmless && t.stands(m) {

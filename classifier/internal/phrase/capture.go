@@ -25,9 +25,14 @@ func (s *Scan) lineEnd(word int) int { return int(s.lines[s.words[word].line+1].
 // Around is the line of a match, cut to about limit bytes around the match.
 func (s *Scan) Around(m *Match, limit int) string {
 	seq, spans := s.parts(m)
-	at := int(s.words[spans[0].from].start)
-	start := s.lineStart(int(spans[0].from))
-	end := s.lineEnd(int(spans[len(seq.steps)-1].to - 1))
+	return s.around(int(spans[0].from), int(spans[len(seq.steps)-1].to-1), limit)
+}
+
+// AroundWord is Around for one word.
+func (s *Scan) AroundWord(word, limit int) string { return s.around(word, word, limit) }
+
+func (s *Scan) around(first, last, limit int) string {
+	at, start, end := int(s.words[first].start), s.lineStart(first), s.lineEnd(last)
 	if end-start <= limit {
 		return s.text[start:end]
 	}
