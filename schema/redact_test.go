@@ -63,6 +63,7 @@ func TestRedactKeepsWhatSurroundsASecret(t *testing.T) {
 }
 
 var ordinary = []string{
+	"the server requires OAuth reauthentication. Sign in", "token: misconfiguration found", "NOTES_SECRET: NotPresent",
 	`SyntaxError: Unexpected token 'S', "Starting s"... is not valid JSON`,
 	"Unexpected token: '<'", "Unexpected token < in JSON at position 0", "syntax error near unexpected token `('",
 	"KeyError: 'API_KEY'", "API_KEY is not set", "GITHUB_TOKEN: not set", "GITHUB_TOKEN: Required", "token: expired",

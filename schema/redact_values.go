@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // value is a stretch of the text, without its quotes.
 type value struct {
@@ -208,7 +211,7 @@ func isPlaceholder(text string) bool {
 var stateWords = wordsOf(`a absent access an and any are arg argument as auth authentication authorization bad basic be
 	bearer blank boolean but can cannot could denied deprecated disabled does eof empty enabled environment error expected
 	expired failed failure false field flag for forbidden format found from has have header headers hidden if in include
-	incorrect instead int invalid is malformed may mismatch missing must needed needs nil no none not null number oauth
+	incorrect instead int invalid is malformed may mismatch missing must needed needs nil no none not notpresent null number oauth
 	oauth2 object of ok omit on only option optional or parameter please prefix present provided redacted refused
 	rejected required requires revoked same-origin scheme set should str string success text that the timeout to token
 	tokens true unauthenticated unauthorized unavailable undefined unknown unset unsupported using valid value via was
@@ -234,7 +237,7 @@ func isWordy(text string) bool {
 			}
 			length, words = 1, words+1
 		case letterBytes[c]:
-			if length++; length > longestWord {
+			if length++; length > longestWord && !isLongWord(text) {
 				return false
 			}
 		case c < 0x80:
@@ -242,6 +245,14 @@ func isWordy(text string) bool {
 		}
 	}
 	return true
+}
+
+// isLongWord knows one such as "reauthentication" by its ending.
+func isLongWord(text string) bool {
+	if len(text) > 22 || strings.Trim(text[1:], "abcdefghijklmnopqrstuvwxyz") != "" {
+		return false
+	}
+	return slices.ContainsFunc([]string{"ation", "ations", "ated", "ating", "ized", "ility", "ically"}, func(ending string) bool { return strings.HasSuffix(text, ending) })
 }
 
 // looksGenerated reports whether text is long and mixed enough to be a key, whatever its name.
