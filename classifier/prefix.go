@@ -14,23 +14,24 @@ const (
 // appendWithoutPrefixes appends text with each line's log prefix taken off: its
 // time, and the server's name beside a client's level. A server named "memory"
 // is no memory error, nor is the time 10:00:00.401 a status.
-func appendWithoutPrefixes(out *strings.Builder, text string) {
+func appendWithoutPrefixes(out []byte, text string) []byte {
 	for line := range strings.Lines(text) {
 		if line[0]-'0' >= 10 && line[0] != '[' && !strings.HasPrefix(line, cursorLead) {
-			out.WriteString(line)
+			out = append(out, line...)
 			continue
 		}
 		level, rest := cutClientPrefix(cutTime(line))
-		out.WriteString(level)
+		out = append(out, level...)
 		if said, found := strings.CutPrefix(rest, cursorLead); found {
-			out.WriteString("Client error: ")
+			out = append(out, "Client error: "...)
 			rest = said
 		}
 		if strings.IndexByte(rest, '{') >= 0 { // far quicker than a search that starts with a space
 			rest = strings.Replace(rest, desktopTail, "", 1)
 		}
-		out.WriteString(rest)
+		out = append(out, rest...)
 	}
+	return out
 }
 
 var inTime = func() (set [256]bool) {

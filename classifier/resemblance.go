@@ -32,7 +32,7 @@ const (
 )
 
 //go:embed words.model
-var modelText string
+var modelText []byte
 
 var builtinModel = sync.OnceValue(func() *opinions { return mustParseModel(modelText) })
 
@@ -43,7 +43,7 @@ type opinions struct {
 	harmless int
 }
 
-func mustParseModel(text string) *opinions {
+func mustParseModel(text []byte) *opinions {
 	model, err := wordmodel.Parse(text, phrase.HashStem)
 	if err != nil {
 		panic(err) // the file is part of the program, and its tests load it
@@ -124,6 +124,7 @@ func (t *trial) stampResemblance(model *opinions, class, from, to int) {
 	}
 	entry, _ := schema.Get(code)
 	word := t.scan.Weightiest(from, to, func(stem uint64) int { return model.Weight(stem, class) })
+	evidence := strings.TrimSpace(t.scan.AroundWord(word, maxEvidence))
 	event.Code, event.Severity, event.Rule = code, entry.Severity, ruleResemblance
-	event.Cause, event.Evidence, event.FixSteps = entry.UserMessage, strings.TrimSpace(t.scan.AroundWord(word, maxEvidence)), slices.Clone(entry.FixSteps)
+	event.Cause, event.Evidence, event.FixSteps = entry.UserMessage, strings.Clone(evidence), slices.Clone(entry.FixSteps)
 }

@@ -25,7 +25,7 @@ type labelled struct {
 }
 
 func (c labelled) event() schema.Event {
-	return schema.Event{Transport: c.Transport, Message: c.Message, Stderr: c.Stderr, ExitCode: c.ExitCode}.Sanitized()
+	return schema.Event{Transport: c.Transport, Message: c.Message, Stderr: c.Stderr, ExitCode: c.ExitCode}
 }
 
 func labelledCases(t *testing.T) (cases []labelled) {
@@ -46,7 +46,7 @@ func labelledCases(t *testing.T) (cases []labelled) {
 	return cases
 }
 
-func train(cases []labelled) string {
+func train(cases []labelled) []byte {
 	examples := make([]wordmodel.Example, len(cases))
 	for i, c := range cases {
 		event := c.event()
@@ -64,7 +64,7 @@ func TestTheModelIsThatOfTheCases(t *testing.T) {
 	t.Parallel()
 	trained := train(labelledCases(t))
 	if *update {
-		if err := os.WriteFile("words.model", []byte(trained), 0o644); err != nil {
+		if err := os.WriteFile("words.model", trained, 0o644); err != nil {
 			t.Fatal(err)
 		}
 		return
@@ -154,5 +154,23 @@ func TestTheModelLeavesATeamsRuleAlone(t *testing.T) {
 	got := classifierOf(t, append(builtinSources(), team)).Stamp(schema.Event{Transport: "docker", Stderr: "the whale's engine sleeps: wake up Docker, then retry"})
 	if got.Rule != "ours" || got.Confidence != schema.ConfidenceLow {
 		t.Errorf("got %s %+v", got.Code, got.Verdict)
+	}
+}
+
+// A trial's text is overwritten by the next one's.
+func TestAVerdictOutlivesItsTrial(t *testing.T) {
+	t.Parallel()
+	var before schema.Event
+	var written string
+	for _, c := range labelledCases(t) {
+		event := c.event()
+		if len(written)%4 == 0 {
+			event.Code = c.Code
+		}
+		next := Default().Stamp(event)
+		if now := string(before.AppendJSON(nil)); written != "" && now != written {
+			t.Fatalf("a verdict changed from %s to %s", written, now)
+		}
+		before, written = next, string(next.AppendJSON(nil))
 	}
 }

@@ -74,7 +74,7 @@ func (t *trial) stampFinding(f finding) {
 	if t.doubts(f) {
 		event.Confidence = schema.ConfidenceLow
 	}
-	event.Evidence, event.Cause = t.evidence(f), t.cause(f)
+	event.Evidence, event.Cause = strings.Clone(t.evidence(f)), t.cause(f)
 	if f.rule.harmless {
 		event.Kind, event.Severity = schema.KindNoise, schema.SeverityInfo
 		return
@@ -89,7 +89,7 @@ func (t *trial) stampPinned(entry schema.CatalogEntry, best finding) {
 	event.Code, event.Severity, event.Confidence, event.Rule = entry.Code, entry.Severity, schema.ConfidenceHigh, rulePinned
 	said := firstLine(event.Message, maxPinnedCause)
 	if best.rule != nil && best.rule.entry.Code == entry.Code {
-		event.Cause, event.Evidence, event.FixSteps = cmp.Or(said, t.cause(best)), t.evidence(best), t.fixSteps(best)
+		event.Cause, event.Evidence, event.FixSteps = cmp.Or(said, t.cause(best)), strings.Clone(t.evidence(best)), t.fixSteps(best)
 		return
 	}
 	event.Cause, event.Evidence, event.FixSteps = cmp.Or(said, entry.UserMessage), t.headline(), entry.FixSteps

@@ -1,6 +1,7 @@
 package classifier
 
 import (
+	"bytes"
 	"cmp"
 	"iter"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/mcpx-diag/mcpx/classifier/internal/phrase"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -31,8 +33,10 @@ const maxFacts = 12
 
 // A trial weighs the evidence of one event.
 type trial struct {
-	set     *ruleSet
-	event   schema.Event
+	set   *ruleSet
+	event schema.Event
+	// text is what scan reads. The next trial overwrites it, so a verdict takes only copies.
+	text    []byte
 	scan    *phrase.Scan
 	matches []phrase.Match
 	// messageLines is how many lines of the scan come from the message.
@@ -55,27 +59,31 @@ type finding struct {
 	aside bool
 }
 
+const maxPooledText = 256 << 10
+
 var trials = sync.Pool{New: func() any { return new(trial) }}
 
 // examine starts a trial on a copy of the event. Call release when done.
 func (set *ruleSet) examine(event *schema.Event) *trial {
 	t, _ := trials.Get().(*trial)
 	t.set, t.event = set, *event
-	var text strings.Builder
-	text.Grow(len(event.Message) + 1 + len(event.Stderr))
-	if appendWithoutPrefixes(&text, clean(event.Message)); text.Len() > 0 {
-		text.WriteByte('\n')
-		t.messageLines = strings.Count(text.String(), "\n")
+	text := appendWithoutPrefixes(t.text[:0], clean(event.Message))
+	if len(text) > 0 {
+		text = append(text, '\n')
+		t.messageLines = bytes.Count(text, []byte{'\n'})
 	}
-	appendWithoutPrefixes(&text, clean(event.Stderr))
+	t.text = appendWithoutPrefixes(text, clean(event.Stderr))
 	var facts [maxFacts]phrase.Fact
-	t.scan = set.index.Scan(text.String(), appendFacts(facts[:0], event))
+	t.scan = set.index.Scan(unsafe.String(unsafe.SliceData(t.text), len(t.text)), appendFacts(facts[:0], event))
 	return t
 }
 
 func (t *trial) release() {
 	t.scan.Release()
-	*t = trial{rejected: t.rejected[:0], accepted: t.accepted[:0], excuses: excuses{lines: t.excuses.lines[:0]}}
+	if cap(t.text) > maxPooledText {
+		return
+	}
+	*t = trial{text: t.text, rejected: t.rejected[:0], accepted: t.accepted[:0], excuses: excuses{lines: t.excuses.lines[:0]}}
 	trials.Put(t)
 }
 

@@ -49,7 +49,7 @@ func (w *word) stem() uint64 {
 func (s *Scan) Stems() (stems []string) {
 	for _, w := range s.words[:s.textWords] {
 		if w.hash != 0 {
-			stems = append(stems, strings.ToLower(s.text[w.start:w.end-int32(oneIf(w.singular != 0))]))
+			stems = append(stems, strings.Clone(strings.ToLower(s.text[w.start:w.end-int32(oneIf(w.singular != 0))])))
 		}
 	}
 	return stems

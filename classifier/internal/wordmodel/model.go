@@ -7,6 +7,7 @@
 package wordmodel
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -35,7 +36,7 @@ const (
 // A Model is safe for concurrent use.
 type Model struct {
 	Classes []string
-	text    string
+	text    []byte
 	// slots is an open-addressed table of the words.
 	slots [maxWords]slot
 }
@@ -50,22 +51,22 @@ type slot struct {
 var errMalformed = errors.New("the word model is malformed")
 
 // Parse reads what Train wrote. hash must give what Score is given for that word, and never 0.
-func Parse(text string, hash func(word string) uint64) (*Model, error) {
-	classes, rest, _ := strings.Cut(text, "\n")
-	m := &Model{Classes: strings.Fields(classes), text: text}
-	if len(m.Classes) > maxClasses || strings.Count(rest, "\n") > maxWords*3/4 {
+func Parse(text []byte, hash func(word string) uint64) (*Model, error) {
+	classes, rest, _ := bytes.Cut(text, []byte("\n"))
+	m := &Model{Classes: strings.Fields(string(classes)), text: text}
+	if len(m.Classes) > maxClasses || bytes.Count(rest, []byte("\n")) > maxWords*3/4 {
 		return nil, errMalformed
 	}
 	end := len(text) - len(rest)
-	for line := range strings.Lines(rest) {
+	for line := range bytes.Lines(rest) {
 		end += len(line)
-		word, line, _ := strings.Cut(line, " ")
-		field, weights, _ := strings.Cut(line, " ")
-		rarity, err := strconv.ParseFloat(field, 32)
-		if err != nil || len(strings.TrimSpace(weights)) != maxClasses {
+		word, line, _ := bytes.Cut(line, []byte(" "))
+		field, weights, _ := bytes.Cut(line, []byte(" "))
+		rarity, err := strconv.ParseFloat(string(field), 32)
+		if err != nil || len(bytes.TrimSpace(weights)) != maxClasses {
 			return nil, errMalformed
 		}
-		h := hash(word)
+		h := hash(string(word))
 		m.slots[m.find(h)] = slot{h, int32(end - len(weights)), float32(rarity * rarity)}
 	}
 	return m, nil
@@ -114,15 +115,19 @@ func (m *Model) Score(words []uint64, scores *Scores) {
 const stripe = 56
 
 // addUp adds a stripe of up to eight rows, eight weights at a time, and spreads those over 16 bits each.
-func addUp(text string, rows []int32, sums *[stripe / 4]uint64) {
+func addUp(text []byte, rows []int32, sums *[stripe / 4]uint64) {
 	const ones, evenBytes = 0x0101010101010101, 0x00ff00ff00ff00ff
-	eight := func(weights string) uint64 { return binary.LittleEndian.Uint64([]byte(weights[:8])) }
 	a := -uint64(len(rows)) * lowest * ones
 	b, c, d, e, f, g := a, a, a, a, a, a
 	for _, row := range rows {
-		w := text[row:][:stripe]
-		a, b, c, d = a+eight(w), b+eight(w[8:]), c+eight(w[16:]), d+eight(w[24:])
-		e, f, g = e+eight(w[32:]), f+eight(w[40:]), g+eight(w[48:])
+		w := (*[stripe]byte)(text[row:])
+		a += binary.LittleEndian.Uint64(w[0:])
+		b += binary.LittleEndian.Uint64(w[8:])
+		c += binary.LittleEndian.Uint64(w[16:])
+		d += binary.LittleEndian.Uint64(w[24:])
+		e += binary.LittleEndian.Uint64(w[32:])
+		f += binary.LittleEndian.Uint64(w[40:])
+		g += binary.LittleEndian.Uint64(w[48:])
 	}
 	spread := func(at int, sum uint64) {
 		sums[at] += sum & evenBytes

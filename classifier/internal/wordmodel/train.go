@@ -34,7 +34,7 @@ type feature struct {
 
 // Train fits one support vector machine for each class against the rest, and
 // writes the model. The same examples give the same model.
-func Train(examples []Example) string {
+func Train(examples []Example) []byte {
 	classes, counts := map[string]bool{}, map[string]int{}
 	for _, e := range examples {
 		classes[e.Class] = true
@@ -62,7 +62,7 @@ func Train(examples []Example) string {
 	for i, word := range words {
 		text = fmt.Appendf(text, "%s %.1f %s\n", word, rarities[i], rows[i])
 	}
-	return string(text)
+	return text
 }
 
 func distinct(words []string) []string { return slices.Compact(slices.Sorted(slices.Values(words))) }
