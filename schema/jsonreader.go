@@ -3,12 +3,11 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/mcpx-diag/mcpx/internal/jsontext"
 )
 
 // jsonReader walks JSON text that is valid UTF-8. It exists because
@@ -138,7 +137,7 @@ func (r *jsonReader) own(part string) string {
 // quoted reads the string at hand.
 func (r *jsonReader) quoted() string {
 	start := r.pos + 1
-	r.pos = start + jsontext.PlainLength(r.text[start:])
+	r.pos = start + plainLength(r.text[start:])
 	if r.pos < len(r.text) && r.text[r.pos] == '"' {
 		r.pos++
 		return r.own(r.text[start : r.pos-1])
@@ -158,7 +157,7 @@ func (r *jsonReader) quoted() string {
 			return ""
 		}
 		start = r.pos
-		r.pos += jsontext.PlainLength(r.text[start:])
+		r.pos += plainLength(r.text[start:])
 	}
 }
 
@@ -205,6 +204,27 @@ func unicodeEscape(s string) (rune, bool) {
 	}
 	unit, err := strconv.ParseUint(s[2:6], 16, 16)
 	return rune(unit), err == nil
+}
+
+// plainLength counts the bytes at the start of s that stand for themselves in
+// a JSON string: all but the quote, the backslash and control characters.
+func plainLength(s string) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	n := 0
+	// Eight bytes at a time: subtracting sets the high bit of a byte that is too small.
+	for ; n+8 <= len(s); n += 8 {
+		b := s[n : n+8]
+		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		control, quote, backslash := word-ones*' ', (word^ones*'"')-ones, (word^ones*'\\')-ones
+		if found := (control | quote | backslash) &^ word & highs; found != 0 {
+			return n + bits.TrailingZeros64(found)/8
+		}
+	}
+	for n < len(s) && s[n] >= ' ' && s[n] != '"' && s[n] != '\\' {
+		n++
+	}
+	return n
 }
 
 // numberLength measures the JSON number at the start of s; it is 0 if there is none.

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
-
-	"github.com/mcpx-diag/mcpx/internal/jsontext"
 )
 
 // A byte of text takes up to six in JSON. With these limits, an event of
@@ -56,7 +54,7 @@ func clean(s string, limit int) string {
 		return s
 	}
 	if !utf8.ValidString(s) {
-		s = jsontext.RepairUTF8(s)
+		s = repairUTF8(s)
 	}
 	whole := Redact(s)
 	s = whole

@@ -27,7 +27,7 @@ func printServers(r *request) error {
 		return err
 	}
 	if r.format == render.JSON && servers.Len > 0 {
-		return render.WriteJSONList(r.out, servers.Len, servers.Each, view.AppendServer)
+		return render.WriteJSONList(r.out, servers.Len, servers.Each, encodeServer)
 	}
 	l, err := r.serverListing(servers)
 	if err != nil {

@@ -34,17 +34,15 @@ func WriteJSON(w io.Writer, value any) error {
 }
 
 // WriteJSONList is WriteJSON for count rows that are made as they are printed.
-func WriteJSONList[T any](w io.Writer, count int, rows Source[T], appendRow func([]byte, *T) ([]byte, error)) error {
+func WriteJSONList[T any](w io.Writer, count int, rows Source[T], encodeRow func(*Object, *T)) error {
 	encode := func(from, to int, add func(row []byte)) error {
-		var encoded []byte
-		var failure error
+		var o Object
 		err := rows(from, to, func(row *T) {
-			if failure == nil {
-				encoded, failure = appendRow(encoded[:0], row)
-				add(encoded)
-			}
+			o.JSON = o.JSON[:0]
+			encodeRow(&o, row)
+			add(o.JSON)
 		})
-		return cmp.Or(err, failure)
+		return cmp.Or(err, o.Err)
 	}
 	if count > longTable {
 		return writeLongList(w, count, encode)
