@@ -23,7 +23,7 @@ const harmlessClass = "harmless"
 // These are on the scale of wordmodel.Scores. docs/classifier.md says how they were chosen.
 const (
 	// leastScore is what a code needs to replace a doubtful verdict. Text about something else stays under it.
-	leastScore = -0.45
+	leastScore = -0.4
 	// It must also lead that verdict by this much.
 	leastLead = 0.5
 	// A verdict is sure if its own score, less rivalShare of the best other's, is at least this.

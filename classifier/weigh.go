@@ -331,7 +331,7 @@ func (t *trial) isWarning(m *phrase.Match) bool {
 }
 
 func (t *trial) findWarning(line int) int {
-	from := t.scan.Find(t.set.warning, line, 0)
+	from := t.findLevel(line, 0)
 	if from < 0 || t.scan.Find(t.set.gaveUp, line, 0) >= 0 {
 		return -1
 	}
@@ -340,9 +340,22 @@ func (t *trial) findWarning(line int) int {
 	} else {
 		from = t.scan.Find(t.set.relay, line, 0) + 1
 	}
-	warning := t.scan.Find(t.set.warning, line, from)
+	warning := t.findLevel(line, from)
 	if trouble := t.scan.Find(t.set.trouble, line, from); trouble >= 0 && trouble < warning {
 		return -1
 	}
 	return warning
+}
+
+// findLevel passes over a level's word that is only part of a name or path, such as "mcp-debug" or "/srv/notes".
+func (t *trial) findLevel(line, from int) int {
+	const mostNames = 8 // keeps the time linear
+	for range mostNames {
+		at := t.scan.Find(t.set.warning, line, from)
+		if at < 0 || !t.scan.InName(at) {
+			return at
+		}
+		from = at + 1
+	}
+	return -1
 }

@@ -239,10 +239,10 @@ func (b *Bridge) save(ctx context.Context) {
 // labelProxyCode holds the code that the proxy gave.
 const labelProxyCode = "proxy_code"
 
-// pinIfVague gives the event a code, unless its own text names a cause.
+// pinIfVague gives the event a code, unless its own text names a cause, and not just resembles one.
 func pinIfVague(event *schema.Event, code schema.Code) {
-	found, known := schema.Get(classifier.Default().Stamp(event.Sanitized()).Code)
-	if !known || found.Symptom {
+	verdict := classifier.Default().Stamp(event.Sanitized())
+	if found, known := schema.Get(verdict.Code); !known || found.Symptom || verdict.Rule == "resemblance" {
 		event.Code = code
 	}
 }
