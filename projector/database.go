@@ -103,6 +103,7 @@ func openDatabase(path, logID, journal string) (*database, error) {
 		d.script(createSchema, bus.NewID(), logID)
 	} else {
 		d.migrate()
+		d.rerank()
 	}
 	if d.meta = d.readMeta(); d.err != nil {
 		d.close()

@@ -21,6 +21,7 @@ type summary struct {
 
 	diagnostic schema.DiagnosticError
 	detected   instant
+	long       bool
 	connected  bool
 	connection schema.ConnectionDetail
 	health     schema.ConnectionHealth
@@ -43,6 +44,7 @@ func (s *summary) packState(p *packer) {
 }
 
 func (s *summary) packFailure(p *packer, c *class) {
+	packFlag(p, &s.long)
 	if packPhrase(p, c.phrases, &s.Cause); p.brief {
 		return
 	}
@@ -50,9 +52,11 @@ func (s *summary) packFailure(p *packer, c *class) {
 	packPhrase(p, c.phrases, &s.diagnostic.Severity)
 	packPhrase(p, c.phrases, &s.diagnostic.CauseType)
 	packPhrase(p, c.phrases, &s.Confidence)
-	packText(p, &s.LastError)
-	packText(p, &s.Evidence)
-	c.packSteps(p, &s.FixSteps)
+	if !s.long {
+		packText(p, &s.LastError)
+		packText(p, &s.Evidence)
+		c.packSteps(p, &s.FixSteps)
+	}
 }
 
 func (s *summary) packConnection(p *packer) {
@@ -74,13 +78,20 @@ func (s *summary) packConnection(p *packer) {
 	}
 }
 
-// packActive appends the failure's part of a summary.
+// longestFailure keeps a row of the listing under 1,000 bytes, past which SQLite gives it a page of its own.
+const longestFailure = 600
+
+// packActive gives the failure's part of a summary, whose first byte is 1 if that is long.
 func packActive(buffer []byte, c *class, e *schema.Event) []byte {
 	s := summary{detected: instantOf(e.Time)}
 	s.Cause, s.Confidence, s.Evidence, s.FixSteps, s.LastError = e.Cause, e.Confidence, e.Evidence, e.FixSteps, e.Message
 	s.diagnostic.Severity, s.diagnostic.CauseType = e.Severity, e.Rule
-	p := packer{out: buffer}
-	s.packFailure(&p, c)
+	s.long = len(e.Message) > longestFailure
+	p := packer{out: buffer[:0]}
+	if s.packFailure(&p, c); !s.long && len(p.out)+len(e.Cause) > longestFailure {
+		s.long, p.out = true, p.out[:0]
+		s.packFailure(&p, c)
+	}
 	return p.out
 }
 
@@ -91,7 +102,7 @@ type lister struct {
 }
 
 func newLister(all *classes) lister {
-	return lister{classes: all, rows: newInserter(all.session, "REPLACE INTO listing", 9)}
+	return lister{classes: all, rows: newInserter(all.session, "REPLACE INTO listing", 10)}
 }
 
 func (l lister) remove(s *server) {
@@ -117,25 +128,33 @@ func (l lister) add(s *server) {
 		}
 	}
 	p := packer{out: make([]byte, 0, 128+len(s.failure))}
+	var longFailure int64
 	if row.packState(&p); active.class != 0 {
-		p.out = append(p.out, s.failure...)
+		p.out, longFailure = append(p.out, s.failure...), active.seq*int64(s.failure[0])
 	}
 	row.packConnection(&p)
-	l.rows.add(s.rank.Int64, s.name.Proxy, s.name.Server, s.id, int64(active.class), s.cause, int64(s.lastSeen()), s.isConnected(), p.out)
+	l.rows.add(s.rank.Int64, s.name.Proxy, s.name.Server, s.id, int64(active.class), s.cause, int64(s.lastSeen()), s.isConnected(), longFailure, p.out)
 	s.failure = nil
 }
 
-// read unpacks a blob, and adds what depends on the clock and on today's catalog.
+// storedRow is a summary's blob, with the body of its failure if that is long.
+type storedRow struct{ summary, body string }
+
+// read unpacks a row, and adds what depends on the clock and on today's catalog.
 // It reuses the memory of the row before.
-func (s *summary) read(r *reading, blob string, stale staleProxies, brief bool) {
+func (s *summary) read(r *reading, row storedRow, stale staleProxies, brief bool) {
 	steps := s.FixSteps[:0]
 	*s = summary{}
-	p := packer{reading: true, in: blob, brief: brief}
+	p := packer{reading: true, in: row.summary, brief: brief}
 	if s.packState(&p); s.class != 0 {
 		c := r.classes.get(s.class)
 		s.FixSteps = steps
 		s.packFailure(&p, c)
 		if s.Status, s.Code = c.status, c.Code; !brief {
+			if s.long {
+				e := r.classes.expand(s.class, []byte(row.body))
+				s.LastError, s.Evidence, s.FixSteps = e.Message, e.Evidence, e.FixSteps
+			}
 			d := &s.diagnostic
 			d.Code, d.Severity, d.Cause, d.ServerID, d.DetectedAt = c.Code, cmp.Or(d.Severity, c.severity), s.Cause, s.Server.Server, s.detected.time()
 			s.Diagnostic, s.LastError = d, cmp.Or(s.LastError, s.Evidence, s.Cause)
@@ -153,9 +172,28 @@ func (s *summary) read(r *reading, blob string, stale staleProxies, brief bool) 
 	if s.muteEnd <= r.now {
 		s.Mute = nil
 	}
-	if p.broken {
+	if p.broken || s.Server.Server == "" {
 		r.fail(errDamaged)
 	}
+}
+
+// rerank moves the servers whose code had another status in the catalog of the release that stored them.
+func (d *database) rerank() {
+	all := loadClasses(d.session)
+	ranks := make([]byte, len(all.byID))
+	for _, c := range all.byID[1:] {
+		ranks[c.id-1] = '0' + byte(rankOf(c.status))
+	}
+	const rank = "CAST(substr(?1, class, 1) AS INTEGER)"
+	const misplaced = " WHERE class != 0 AND status != " + rank
+	if d.number("SELECT 1 FROM states"+misplaced, ranks) == 0 {
+		return
+	}
+	d.script("BEGIN IMMEDIATE")
+	for _, table := range []string{"states", "listing"} {
+		d.exec("UPDATE "+table+" SET status = "+rank+misplaced, ranks)
+	}
+	d.script("UPDATE meta SET generation = generation + 1; COMMIT")
 }
 
 func rankOf(status schema.Status) int64 { return int64(slices.Index(view.Statuses, status)) }

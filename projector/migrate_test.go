@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/mcpx-diag/mcpx/internal/datadir"
 	"github.com/mcpx-diag/mcpx/internal/testrig"
 	"github.com/mcpx-diag/mcpx/internal/testrig/tables"
 	"github.com/mcpx-diag/mcpx/schema"
@@ -21,7 +23,7 @@ func TestTheFirstFormatReadsTheSameBeforeAndAfterItsMigration(t *testing.T) {
 	source.close()
 	old := must(openDatabase(earlier, "log", sharedJournal))
 	defer old.close()
-	old.script("DROP TABLE listing; DROP TABLE server_hours; DROP INDEX fixes_ended; DROP INDEX fixes_executed; PRAGMA user_version = 1")
+	old.script(undoSecondFormat)
 	testrig.Must(t, old.err)
 	oldWriter := newWriter(old, slog.New(slog.DiscardHandler), 0)
 
@@ -42,4 +44,51 @@ func TestTheFirstFormatReadsTheSameBeforeAndAfterItsMigration(t *testing.T) {
 	compare()
 	oldWriter.checkCurrent()
 	want(t, errReplaced.Error(), oldWriter.err)
+}
+
+// asFirstFormat stops the projector, and takes from its database what later formats added.
+func (r *rig) asFirstFormat() {
+	r.stop()
+	r.tamper(undoSecondFormat)
+}
+
+const undoSecondFormat = "DROP TABLE listing; DROP TABLE server_hours; DROP INDEX fixes_ended; DROP INDEX fixes_executed; PRAGMA user_version = 1"
+
+func TestARebuildDoesNotMigrateUnderARunningService(t *testing.T) {
+	r := newRig(t)
+	r.project(failure("git", 1, missing))
+	r.asFirstFormat()
+	lock := must(datadir.Dir(filepath.Dir(r.path)).TryLockPart(datadir.ProjectorPart))
+	want(t, "true", strings.Contains(fmt.Sprint(Rebuild(t.Context(), r.path, r.bus, Options{})), "restart 'mcpx serve'"))
+	lock.Release()
+	testrig.Must(t, Rebuild(t.Context(), r.path, r.bus, Options{}))
+	want(t, string(missing), r.server("git").Code)
+}
+
+func TestServersAreRankedByTodaysCatalog(t *testing.T) {
+	r := newRig(t)
+	r.project(failure("a", 1, expired), ok("b", 1), failure("c", 1, missing))
+	r.stop()
+	r.tamper("UPDATE states SET status = 5 WHERE status = 0; UPDATE listing SET status = 5 WHERE status = 0")
+	r.start().project(failure("c", 2, missing))
+	want(t, "[c a b]", each(must(r.store.Servers(t.Context(), Filter{})), func(s Server) string { return s.Server }))
+}
+
+func TestALongFailureIsListedWholeAndStoredOnce(t *testing.T) {
+	r := newRig(t)
+	long := failure("git", 1, missing)
+	long.Message, long.Evidence = strings.Repeat("it broke ", 300), "the line"
+	r.project(long)
+	want(t, "true the line", r.server("git").LastError == long.Message, r.server("git").Evidence)
+	want(t, "true", must(read(t.Context(), r.store, func(at *reading) int64 { return at.number("SELECT length(summary) FROM listing") })) < longestFailure)
+}
+
+func TestADamagedListingIsToldAsSuch(t *testing.T) {
+	r := newRig(t)
+	r.project(ok("git", 1))
+	for _, blob := range []string{"NULL", "x''", "x'7f'"} {
+		r.tamper("UPDATE listing SET summary = " + blob)
+		_, err := r.store.Servers(t.Context(), Filter{})
+		want(t, "true", strings.Contains(fmt.Sprint(err), "mcpx rebuild"))
+	}
 }

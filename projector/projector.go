@@ -41,7 +41,9 @@ type Projector struct {
 // this log, after it is set aside. One from a later release is refused.
 func Open(ctx context.Context, path string, b *bus.Bus, options Options) (*Projector, error) {
 	p := &Projector{place: options.place(path, b)}
-	if err := p.reopen(ctx, nil); err != nil {
+	if err := p.reopen(ctx, nil); errors.Is(err, errUnmigrated) { // Run waits for room
+		p.noteProblem(explain(path, err))
+	} else if err != nil {
 		return nil, explain(path, err)
 	}
 	return p, nil

@@ -10,11 +10,11 @@ import (
 // Servers lists servers as they are now, the worst first.
 func (s *Store) Servers(ctx context.Context, f Filter) ([]Server, error) {
 	return list(ctx, s, func(r *reading) []Server {
-		blobs, stale := r.summaries(f), r.staleProxies()
-		servers := make([]Server, len(blobs))
-		for i, blob := range blobs {
+		rows, stale := r.summaries(f), r.staleProxies()
+		servers := make([]Server, len(rows))
+		for i, stored := range rows {
 			var row summary
-			row.read(r, blob, stale, f.Brief)
+			row.read(r, stored, stale, f.Brief)
 			servers[i] = row.Server
 		}
 		return servers
@@ -25,12 +25,12 @@ func (s *Store) Servers(ctx context.Context, f Filter) ([]Server, error) {
 // asked for. It keeps no transaction open.
 func (s *Store) ServerList(ctx context.Context, f Filter) (view.List[Server], error) {
 	return read(ctx, s, func(r *reading) view.List[Server] {
-		blobs, stale := r.summaries(f), r.staleProxies()
-		return view.List[Server]{Len: len(blobs), Each: func(from, to int, use func(*Server)) error {
+		rows, stale := r.summaries(f), r.staleProxies()
+		return view.List[Server]{Len: len(rows), Each: func(from, to int, use func(*Server)) error {
 			r := r.detached()
 			var row summary
-			for _, blob := range blobs[from:to] {
-				if row.read(r, blob, stale, f.Brief); r.err != nil {
+			for _, stored := range rows[from:to] {
+				if row.read(r, stored, stale, f.Brief); r.err != nil {
 					break
 				}
 				use(&row.Server)
@@ -40,18 +40,22 @@ func (s *Store) ServerList(ctx context.Context, f Filter) (view.List[Server], er
 	})
 }
 
-func (r *reading) summaries(f Filter) (blobs []string) {
-	var blob string
+func (r *reading) summaries(f Filter) (rows []storedRow) {
+	var row storedRow
 	// As text, a blob is copied once and not twice.
-	for range r.selecting("CAST(summary AS TEXT)", r.worstFirst(f)).each(&blob) {
-		blobs = append(blobs, blob)
+	columns, into := "coalesce(CAST(summary AS TEXT), '')", []any{&row.summary}
+	if !f.Brief {
+		columns, into = columns+", coalesce(CASE WHEN long_failure THEN (SELECT CAST(body AS TEXT) FROM events WHERE seq = long_failure) END, '')", append(into, &row.body)
 	}
-	return blobs
+	for range r.selecting(columns, r.worstFirst(f)).each(into...) {
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 // worstFirst selects the filter's page of the listing.
 func (r *reading) worstFirst(f Filter) clause {
-	r.ensureListing()
+	r.ensureListing(f)
 	from := clause{sql: "listing WHERE 1"}
 	// With the columns before them in the key, a name is found without a scan.
 	if f.Status == "" && f.Proxy+f.Server != "" {

@@ -40,8 +40,11 @@ func (s *Store) Totals(ctx context.Context) (Totals, error) {
 		}
 		var rank int
 		var count int64
-		r.ensureListing()
-		for range r.query("SELECT status, count(*) FROM listing WHERE status"+everyRank+" GROUP BY status").each(&rank, &count) {
+		ranked := "listing" // is in that order
+		if r.version == 1 {
+			ranked = "states"
+		}
+		for range r.query("SELECT status, count(*) FROM "+ranked+" WHERE status"+everyRank+" GROUP BY status").each(&rank, &count) {
 			totals.Servers[view.Statuses[rank]] = count
 		}
 		for _, code := range r.tallyCodes(Filter{}) {

@@ -38,6 +38,9 @@ func (r *rebuilding) run(ctx context.Context) error {
 		return errors.Join(err, errors.New("another rebuild is running; wait for it to end"))
 	}
 	defer lock.Close()
+	if err := refuseEarlierService(ctx, r.path); err != nil {
+		return err
+	}
 	// This refuses a later release's database before any work is done.
 	live, err := r.open(ctx, nil)
 	if err != nil {

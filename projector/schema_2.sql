@@ -2,7 +2,9 @@
 -- that filters test repeat those of servers and states; summary holds the whole row.
 CREATE TABLE listing (
     status INTEGER, proxy TEXT, name TEXT, id INTEGER,
-    class INTEGER, cause TEXT, last_seen INTEGER, connected INTEGER, summary BLOB,
+    class INTEGER, cause TEXT, last_seen INTEGER, connected INTEGER,
+    long_failure INTEGER, -- the seq of an active failure that is too long for summary, or 0
+    summary BLOB,
     PRIMARY KEY (status, proxy, name)
 ) WITHOUT ROWID;
 

@@ -70,7 +70,7 @@ func (w *writer) foldEvent(s *server, m *message) {
 	}
 	active := s.active(w.classes)
 	if active.seq == m.seq {
-		s.cause, s.failure, s.causeSeq = strings.Clone(e.Cause), packActive(s.failure[:0], c, e), m.seq
+		s.cause, s.failure, s.causeSeq = strings.Clone(e.Cause), packActive(s.failure, c, e), m.seq
 	}
 	if after := s.condition(w.classes); after != before && m.seq > w.published {
 		w.changes.add(m.seq, schema.StateChange{

@@ -21,6 +21,9 @@ func (l *Lock) Release() { _ = l.file.Close() }
 // on one folder would both acknowledge events, and lose half of them.
 func (d Dir) TryLock() (*Lock, error) { return d.try("lock") }
 
+// ProjectorPart is held by the one process that writes a folder's database.
+const ProjectorPart = "projector"
+
 // TryLockPart takes the lock on a job that one of the folder's processes does at a time.
 func (d Dir) TryLockPart(name string) (*Lock, error) { return d.try(name + ".lock") }
 

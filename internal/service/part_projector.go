@@ -15,9 +15,6 @@ import (
 
 func init() { register(part{name: StageProjector, embedded: true, start: startProjector}) }
 
-// projectorLock is held by the one process that writes a folder's database.
-const projectorLock = "projector"
-
 // startProjector also runs for the API, which needs a copy to read. Where two
 // processes share a folder, one writes it and the other stands by.
 func startProjector(ctx context.Context, s *Service) (task, error) {
@@ -26,7 +23,7 @@ func startProjector(ctx context.Context, s *Service) (task, error) {
 	}
 	var running *projector.Projector
 	open := func() error {
-		lock, err := s.Dir.TryLockPart(projectorLock)
+		lock, err := s.Dir.TryLockPart(datadir.ProjectorPart)
 		if err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func Open(ctx context.Context, dir datadir.Dir) (pipeline *Pipeline, err error) 
 	err = awaitLock(ctx, func() error {
 		endpoint, err := dir.Endpoint()
 		switch {
-		case err == nil && (!endpoint.Outside || dir.Held(projectorLock)):
+		case err == nil && (!endpoint.Outside || dir.Held(datadir.ProjectorPart)):
 			if pipeline, err = attach(ctx, dir, endpoint); err != nil && hasEnded(ctx, dir, endpoint) {
 				err = datadir.ErrLocked
 			}
