@@ -57,8 +57,8 @@ func mustParseModel(text []byte) *opinions {
 }
 
 // reconsider has the model doubt a firm verdict, and confirm or replace a
-// doubtful one. It never calls a failure harmless, and what it names itself is
-// never sure. It has no say against a rule that explains another cause, since
+// doubtful one. It never turns a failure into harmless output or the reverse,
+// and what it names itself is never sure. It has no say against a rule that explains another cause, since
 // the words of that other are all that it sees.
 func (t *trial) reconsider(model *opinions, f finding) {
 	event := &t.event
@@ -71,14 +71,14 @@ func (t *trial) reconsider(model *opinions, f finding) {
 	from, to := t.window(f)
 	model.Score(t.scan.AppendStems(stems[:0], from, to, t.excusedBeside(f)), &scores)
 	ownScore := scores.Take(own)
-	scores.Take(model.harmless)
+	harmless := scores.Take(model.harmless)
 	rival := scores.Best()
 	switch support := ownScore - float64(rivalShare*rival); {
 	case event.Confidence == schema.ConfidenceHigh:
 		if support < sureIfFirm {
 			event.Confidence = schema.ConfidenceLow
 		}
-	case rival >= leastScore && rival-ownScore >= leastLead:
+	case rival >= max(leastScore, ownScore+leastLead, harmless) && event.Kind == schema.KindFailure:
 		t.stampResemblance(model, scores.Leader(), from, to)
 	case support >= sureIfDoubtful && !f.aside && event.Code != schema.UnknownUnclassified:
 		event.Confidence = schema.ConfidenceHigh
@@ -110,7 +110,6 @@ func (t *trial) window(f finding) (from, to int) {
 // stampResemblance takes the specifics from a lighter rule for that code, if one matches.
 func (t *trial) stampResemblance(model *opinions, class, from, to int) {
 	event, code := &t.event, schema.Code(model.Classes[class])
-	event.Kind = schema.KindFailure
 	defer func() { event.Confidence = schema.ConfidenceLow }()
 	if code == schema.UnknownUnclassified {
 		t.stampUnknown()

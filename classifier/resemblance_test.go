@@ -139,11 +139,11 @@ func TestTheModelNamesNothingInTextAboutSomethingElse(t *testing.T) {
 	}
 }
 
-func TestTheModelKeepsFirmCodesAndSilencesNothing(t *testing.T) {
+func TestTheModelKeepsFirmCodesAndEveryKind(t *testing.T) {
 	t.Parallel()
 	for _, c := range labelledCases(t) {
 		byRules, got := Default().stamp(c.event(), nil), Default().Stamp(c.event())
-		if got.Code != byRules.Code && (got.Code == "" || byRules.Confidence == schema.ConfidenceHigh || got.Confidence == schema.ConfidenceHigh) {
+		if got.Code != byRules.Code && (got.Kind != byRules.Kind || byRules.Confidence == schema.ConfidenceHigh || got.Confidence == schema.ConfidenceHigh) {
 			t.Fatalf("%+v: the rules say %s %+v, and with the model %s %+v", c, byRules.Code, byRules.Verdict, got.Code, got.Verdict)
 		}
 	}

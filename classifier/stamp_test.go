@@ -22,6 +22,7 @@ func TestWeighing(t *testing.T) {
 		"a fatal line beats a warning":        {schema.Event{Stderr: "WARNING: port 80 is in use\nTypeError: x is not iterable"}, "MCPX_RUNTIME_CRASH"},
 		"a client's level is not a warning":   {schema.Event{Message: "[warning] [server stderr] No module named 'httpx'\nRuntimeError: gave up"}, missingModule},
 		"a name is no level":                  {schema.Event{Stderr: "mcp-debug for notes: No module named 'httpx'\nRuntimeError: gave up"}, missingModule},
+		"a level in capitals is no name":      {schema.Event{Stderr: "[main/WARN] No module named 'httpx'\nTypeError: x is not iterable"}, "MCPX_RUNTIME_CRASH"},
 		"source in a trace is not the error":  {schema.Event{Stderr: "  File \"a.py\", line 2, in f\n    except ConnectionRefusedError:\nZeroDivisionError: division by zero"}, "MCPX_RUNTIME_CRASH"},
 		"the innermost cause beats a gateway": {schema.Event{HTTPStatus: 502, Message: `{"error":"child failed:\nError: Cannot find module \"zod\""}`}, missingModule},
 		"a port is no status":                 {schema.Event{Message: "lost track of localhost:4040 and :404"}, schema.UnknownUnclassified},

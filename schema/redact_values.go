@@ -1,9 +1,6 @@
 package schema
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // value is a stretch of the text, without its quotes.
 type value struct {
@@ -237,7 +234,7 @@ func isWordy(text string) bool {
 			}
 			length, words = 1, words+1
 		case letterBytes[c]:
-			if length++; length > longestWord && !isLongWord(text) {
+			if length++; length > longestWord && !longWords.has(text) {
 				return false
 			}
 		case c < 0x80:
@@ -247,13 +244,8 @@ func isWordy(text string) bool {
 	return true
 }
 
-// isLongWord knows one such as "reauthentication" by its ending.
-func isLongWord(text string) bool {
-	if len(text) > 22 || strings.Trim(text[1:], "abcdefghijklmnopqrstuvwxyz") != "" {
-		return false
-	}
-	return slices.ContainsFunc([]string{"ation", "ations", "ated", "ating", "ized", "ility", "ically"}, func(ending string) bool { return strings.HasSuffix(text, ending) })
-}
+// longWords are those of error messages that are as long as a key.
+var longWords = wordsOf("reauthentication reauthenticating misconfiguration incompatibilities reinitialization")
 
 // looksGenerated reports whether text is long and mixed enough to be a key, whatever its name.
 func looksGenerated(text string) bool {

@@ -47,7 +47,7 @@ func unexpandedAt(text string, start, end int) bool {
 	return false
 }
 
-// InName reports whether a word is a plural, or joined to its neighbour as in a name or a path.
+// InName reports whether a word in small letters is a plural, or joined to its neighbour as in a name or a path.
 func (s *Scan) InName(at int) bool {
 	joined := func(left int) bool {
 		if left < 0 || left+1 >= s.textWords {
@@ -56,5 +56,6 @@ func (s *Scan) InName(at int) bool {
 		sign := s.text[s.words[left].end:s.words[left+1].start]
 		return sign == "-" || sign == "/" || sign == `\`
 	}
-	return s.words[at].singular != 0 || joined(at-1) || joined(at)
+	w := &s.words[at]
+	return isLower(s.text[w.end-1]) && (w.singular != 0 || joined(at-1) || joined(at))
 }
