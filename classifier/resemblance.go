@@ -27,7 +27,7 @@ const (
 	// It must also lead that verdict by this much.
 	leastLead = 0.5
 	// A verdict is sure if its own score, less rivalShare of the best other's, is at least this.
-	sureIfDoubtful, sureIfFirm = 0.1, -0.35
+	sureIfDoubtful, sureIfFirm = 0.25, -0.35
 	rivalShare                 = 0.7
 )
 
