@@ -134,6 +134,7 @@ func (o *options) run(req request, printReport func(*request) error) error {
 	defer closeReader()
 	once := func(req request) error {
 		req.now, req.onTerminal = time.Now(), render.ScreenOf(req.out).IsTerminal()
+		req.today = req.now.Format(time.DateOnly)
 		req.filter, _ = o.parseFilter() // anew, since "--since 1h" moves with the clock
 		defer req.noteSpool()
 		return printReport(&req)

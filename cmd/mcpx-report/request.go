@@ -31,6 +31,8 @@ type request struct {
 	args       []string
 	format     render.Format
 	now        time.Time
+	// today is the local date of now.
+	today string
 	// out takes the results, and notes all else.
 	out, notes io.Writer
 	// onTerminal is true if a person looks at out.
@@ -187,11 +189,12 @@ func (r *request) when(t time.Time) string {
 	case r.format == render.CSV:
 		return t.UTC().Format(time.RFC3339Nano)
 	}
-	local := t.Local()
-	if year, month, day := r.now.Date(); local.Day() == day && local.Month() == month && local.Year() == year {
-		return local.Format(time.TimeOnly)
+	// No other layout is formatted as fast, which counts for a whole fleet.
+	date, clock, _ := strings.Cut(t.Local().Format(time.RFC3339), "T")
+	if clock = clock[:len(time.TimeOnly)]; date == r.today {
+		return clock
 	}
-	return local.Format(time.DateTime)
+	return date + " " + clock
 }
 
 func (r *request) ago(t time.Time) string {

@@ -50,7 +50,7 @@ var requests = []string{
 
 // BenchmarkQueries times what a user waits for, on 10,000 servers and a million
 // events (with -short, a tenth of each): mcpx-report from its start to its exit,
-// and requests to the built service over loopback. Run it with -benchtime 40x.
+// and requests to the built service over loopback. Run it with -benchtime 200x.
 func BenchmarkQueries(b *testing.B) {
 	home := testrig.NewHome(b)
 	if *keptFolder != "" {
@@ -60,6 +60,7 @@ func BenchmarkQueries(b *testing.B) {
 	if _, err := os.Stat(home.Data.Database()); err != nil {
 		seed(b, home)
 	}
+	home.Command("./cmd/mcpx-report") // builds it, whose aftermath would be put down to the first queries
 	service := home.Serve()
 	awaitIdle(b, service)
 	for _, args := range reports {
@@ -153,7 +154,7 @@ func measureRequest(b *testing.B, service *testrig.Service, path string) {
 
 // measure reports the 95th percentile of the wait, and the mean CPU time of the process that answers.
 func measure(b *testing.B, cpuTime func() time.Duration, query func()) {
-	query() // builds the program, or opens the connection
+	query() // opens the connection
 	var waits []time.Duration
 	before := cpuTime()
 	for b.Loop() {
