@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"slices"
 	"time"
+
+	"github.com/mcpx-diag/mcpx/internal/view"
 )
 
 // Incidents lists incidents by their start, the newest first.
@@ -51,7 +53,7 @@ func (r *reading) incidents(f Filter) []Incident {
 		if a.start != b.start {
 			return cmp.Compare(b.start, a.start)
 		}
-		return compareNames(servers[a.server].name, servers[b.server].name)
+		return view.CompareNames(servers[a.server].name, servers[b.server].name)
 	})
 	repairs, stale := r.repairs(ids), r.staleProxies()
 	var incidents []Incident

@@ -2,7 +2,6 @@ package projector
 
 import (
 	"context"
-	"strings"
 
 	"github.com/mcpx-diag/mcpx/internal/view"
 )
@@ -68,10 +67,3 @@ func (r *reading) worstFirst(f Filter) clause {
 }
 
 const everyRank = " IN (0, 1, 2, 3, 4, 5)"
-
-func compareNames(a, b Name) int {
-	if a.Proxy != b.Proxy {
-		return strings.Compare(a.Proxy, b.Proxy)
-	}
-	return strings.Compare(a.Server, b.Server)
-}

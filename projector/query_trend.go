@@ -79,16 +79,29 @@ func (r *reading) countServerHours(sc scope, from instant, add func(run)) {
 	var counts string
 	sums := make([]int64, len(r.classes.byID))
 	for range r.query("SELECT bucket, group_concat(counts, '') FROM server_hours WHERE bucket >= ? GROUP BY bucket", from/hour).each(&h.bucket, &counts) {
-		for p := (packer{reading: true, in: counts}); p.more(); {
-			server, class, count := p.uvarint()-1, p.uvarint(), p.uvarint() // as serverHour.pack does, in half its time
-			if server < uint64(len(sc.member)) && class < uint64(len(sums)) {
-				sums[class] += int64(count) * int64(sc.member[server])
-			}
-		}
+		addMembers(sums, counts, sc.member)
 		for class, count := range sums {
 			add(run{classID(class), count, instant(h.bucket) * hour})
 		}
 		clear(sums)
+	}
+}
+
+// addMembers adds to sums, by class, the counts of the servers that member has a 1 for.
+func addMembers(sums []int64, counts string, member []byte) {
+	for len(counts) > 0 {
+		var server, class, count uint64
+		// Nearly every serverHour takes two bytes, one and one. A long trend reads a million.
+		if len(counts) >= 4 && counts[0] >= 0x80 && counts[1]|counts[2]|counts[3] < 0x80 {
+			server, class, count, counts = uint64(counts[0]&0x7f)|uint64(counts[1])<<7, uint64(counts[2]), uint64(counts[3]), counts[4:]
+		} else {
+			p := packer{reading: true, in: counts}
+			server, class, count = p.uvarint(), p.uvarint(), p.uvarint()
+			counts = counts[p.at:]
+		}
+		if server-1 < uint64(len(member)) && class < uint64(len(sums)) {
+			sums[class] += int64(count) * int64(member[server-1])
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcpx-diag/mcpx/internal/render"
 	"github.com/mcpx-diag/mcpx/internal/view"
@@ -21,7 +22,7 @@ var (
 
 func printServers(r *request) error {
 	r.filter.Brief = r.format == render.Table
-	common := forFooter(r, r.reader.Outages, widestCauses)
+	note, common := r.commonCauses()
 	servers, err := r.reader.ServerList(r.ctx, r.filter)
 	if err != nil {
 		return err
@@ -29,7 +30,7 @@ func printServers(r *request) error {
 	if r.format == render.JSON && servers.Len > 0 {
 		return render.WriteJSONList(r.out, servers.Len, servers.Each, encodeServer)
 	}
-	l, err := r.serverListing(servers)
+	l, err := r.serverListing(servers, note)
 	if err != nil {
 		return err
 	}
@@ -47,6 +48,25 @@ func printServers(r *request) error {
 		r.note("%s", line)
 	}
 	return nil
+}
+
+// commonCauses prepares a table's footer. A table of all servers has them all to
+// note, on any goroutine; one that is cut short needs a query of its own.
+func (r *request) commonCauses() (note func(*view.Server), wait func() ([]view.Outage, error)) {
+	if r.filter.Limit > 0 || r.format != render.Table {
+		return func(*view.Server) {}, forFooter(r, r.reader.Outages, widestCauses)
+	}
+	var counting sync.Mutex
+	var counter view.OutageCounter
+	note = func(s *view.Server) {
+		counting.Lock()
+		defer counting.Unlock()
+		counter.Add(s)
+	}
+	return note, func() ([]view.Outage, error) {
+		outages := counter.Outages()
+		return outages[:min(len(outages), widestCauses)], nil
+	}
 }
 
 // closingNotes are for a terminal, on which the worst, being first, may have scrolled out of sight.
@@ -69,13 +89,14 @@ func (r *request) closingNotes(rows [][]string) []string {
 	return []string{"", strings.Join(parts, ", ") + ".", "For the evidence and what to do: mcpx-report show " + quote(worst[name]) + r.dataFlag}
 }
 
-func (r *request) serverListing(servers view.List[view.Server]) (l listing, err error) {
+func (r *request) serverListing(servers view.List[view.Server], note func(*view.Server)) (l listing, err error) {
 	l = listing{what: "servers", json: []view.Server{}}
 	l.Header, l.Optional, l.Below = serverColumns, []string{"failures", "cause", "since"}, []string{"since", "cause"}
 	if r.format == render.CSV {
 		l.Header = slices.Concat(serverColumns, csvServerColumns)
 	}
 	l.Cells, err = render.CellsOf(servers.Len, servers.Each, func(s *view.Server) []string {
+		note(s)
 		cells := append(make([]string, 0, len(l.Header)), s.Proxy, s.Server, string(s.Status), serverNotes(s), string(s.Code), s.Cause, r.ago(s.Since), number(s.Failures))
 		if r.format == render.CSV {
 			cells = append(cells, r.when(s.LastSuccess), s.LastError)

@@ -44,7 +44,7 @@ func printShow(r *request) error {
 		return view.UnknownServer(r.ctx, r.reader, r.filter.Proxy, name)
 	}
 	if r.format == render.CSV {
-		l, err := r.serverListing(view.ListOf(servers))
+		l, err := r.serverListing(view.ListOf(servers), func(*view.Server) {})
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ export async function fleet(params, session) {
     get("totals"),
     page("servers", filter),
     get("reliability", { ...filter, since: since(stretch) }),
-    // Not the search: its first letter can match thousands of servers, whose events would be counted one by one.
+    // Not the search: its first letter can match thousands of servers, and their counts would be read at each key.
     get("trend", { ...pick(params, ["proxy", "code"]), since: since(stretch), step: `${stretch.step}ms` }),
     page("outages", { ...scope, limit: outagesShown, members: membersShown }),
     get("proxies"),
