@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -98,6 +99,10 @@ func (b *Bus) exchange(ctx context.Context, subject string, body []byte, respons
 	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
 	defer cancel()
 	reply, err := b.conn.RequestWithContext(ctx, subject, body)
+	// In a cluster, a subject can be named before our node has heard who listens on it. Nobody got the request, so it may be repeated.
+	for tries := 0; tries < 40 && errors.Is(err, nats.ErrNoResponders) && Pause(ctx, 100*time.Millisecond) == nil; tries++ {
+		reply, err = b.conn.RequestWithContext(ctx, subject, body)
+	}
 	if err != nil || len(reply.Data) == 0 {
 		return b.explain(err)
 	}
