@@ -134,15 +134,19 @@ func (l *writeLoop) lookAround() {
 	} else {
 		l.tidy = true
 	}
-	l.emptyJournal()
+	if !l.emptyJournal() { // a reader was in the way, and on a full disk nothing may come to make us try again
+		l.tidy = false
+	}
 	l.script("PRAGMA shrink_memory")
 }
 
-// emptyJournal does what it can without waiting for readers.
-func (s *session) emptyJournal() {
+// emptyJournal does what it can without waiting for readers, and reports whether that was all.
+func (s *session) emptyJournal() bool {
+	var busy, pages, moved int64
 	s.script("PRAGMA busy_timeout = 0")
-	s.checkpointJournal("TRUNCATE")
+	s.query("PRAGMA wal_checkpoint(TRUNCATE)").scan(&busy, &pages, &moved)
 	s.script("PRAGMA busy_timeout = 10000")
+	return busy == 0
 }
 
 // checkpointJournal moves the write-ahead log into the file, and returns its length in pages.

@@ -83,12 +83,13 @@ func TestAFullDiskIsAnErrorAndPassesByItself(t *testing.T) {
 	home := testrig.NewHome(t)
 	disk := filepath.Join(home.Dir, "disk")
 	testrig.Must(t, os.Mkdir(disk, 0o700))
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=32m"); err != nil {
+	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=48m"); err != nil {
 		t.Skipf("mounting a small tmpfs needs root: %v", err)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
 	home.Data = datadir.Dir(filepath.Join(disk, "data"))
 	home.Env = append(home.Env, "MCPX_DATA="+string(home.Data))
+	testrig.Binary(t, "./cmd/mcpx-report") // the load would fill the disk while it is built
 	service, e := home.Serve(), startEmitter(t, home)
 	b := testrig.Dial(t, service.NATSURL)
 	load := startLoad(t, b)
