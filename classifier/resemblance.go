@@ -107,10 +107,9 @@ func (t *trial) window(f finding) (from, to int) {
 	return max(to-size, from), to
 }
 
-// stampResemblance takes the specifics from a lighter rule for that code, if one matches.
+// stampResemblance replaces a doubtful verdict, with the specifics of a lighter rule for that code if one matches.
 func (t *trial) stampResemblance(model *opinions, class, from, to int) {
 	event, code := &t.event, schema.Code(model.Classes[class])
-	defer func() { event.Confidence = schema.ConfidenceLow }()
 	if code == schema.UnknownUnclassified {
 		t.stampUnknown()
 		return
@@ -118,6 +117,7 @@ func (t *trial) stampResemblance(model *opinions, class, from, to int) {
 	for m, r := range t.heaviestFirst(lastResortWeight) {
 		if r.entry.Code == code && t.stands(m) {
 			t.stampFinding(t.weigh(m))
+			event.Confidence = schema.ConfidenceLow
 			return
 		}
 	}

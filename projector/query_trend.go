@@ -75,13 +75,13 @@ func (r *reading) countServerHours(sc scope, from instant, add func(run)) {
 	if from == forever {
 		return
 	}
-	var h serverHour
+	var bucket instant
 	var counts string
 	sums := make([]int64, len(r.classes.byID))
-	for range r.query("SELECT bucket, group_concat(counts, '') FROM server_hours WHERE bucket >= ? GROUP BY bucket", from/hour).each(&h.bucket, &counts) {
+	for range r.query("SELECT bucket, group_concat(counts, '') FROM server_hours WHERE bucket >= ? GROUP BY bucket", from/hour).each(&bucket, &counts) {
 		addMembers(sums, counts, sc.member)
 		for class, count := range sums {
-			add(run{classID(class), count, instant(h.bucket) * hour})
+			add(run{classID(class), count, bucket * hour})
 		}
 		clear(sums)
 	}

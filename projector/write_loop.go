@@ -142,18 +142,18 @@ func (l *writeLoop) lookAround() {
 
 // emptyJournal does what it can without waiting for readers, and reports whether that was all.
 func (s *session) emptyJournal() bool {
-	var busy, pages, moved int64
 	s.script("PRAGMA busy_timeout = 0")
-	s.query("PRAGMA wal_checkpoint(TRUNCATE)").scan(&busy, &pages, &moved)
+	_, whole := s.checkpointJournal("TRUNCATE")
 	s.script("PRAGMA busy_timeout = 10000")
-	return busy == 0
+	return whole
 }
 
-// checkpointJournal moves the write-ahead log into the file, and returns its length in pages.
-func (s *session) checkpointJournal(mode string) (pages int64) {
+// checkpointJournal moves the write-ahead log into the file, and returns its
+// length in pages. whole is false if a reader was in the way.
+func (s *session) checkpointJournal(mode string) (pages int64, whole bool) {
 	var busy, moved int64
 	s.query("PRAGMA wal_checkpoint("+mode+")").scan(&busy, &pages, &moved)
-	return pages
+	return pages, busy == 0
 }
 
 // journalKeeper does the slow part of SQLite's checkpoints beside the writer.
@@ -179,7 +179,10 @@ func (k *journalKeeper) run(ctx context.Context, pool *sql.DB) error {
 		if err := bus.Pause(ctx, journalEvery); err != nil {
 			return err
 		}
-		if k.written.Swap(false) && s.checkpointJournal("PASSIVE") > longJournal {
+		if !k.written.Swap(false) {
+			continue
+		}
+		if pages, _ := s.checkpointJournal("PASSIVE"); pages > longJournal {
 			s.checkpointJournal("PASSIVE")
 			signal(k.caughtUp)
 		}

@@ -20,16 +20,13 @@ func WriteJSON(w io.Writer, value any) error {
 		return writeJSON(w, value, "  ")
 	}
 	return writeLongList(w, list.Len(), func(from, to int, add func(row []byte)) error {
-		var row bytes.Buffer
-		encoder := newEncoder(&row, "")
+		var o Object
 		for i := from; i < to; i++ {
-			row.Reset()
-			if err := encoder.Encode(list.Index(i).Addr().Interface()); err != nil {
-				return err
-			}
-			add(bytes.TrimSuffix(row.Bytes(), []byte("\n")))
+			o.JSON = o.JSON[:0]
+			o.Any("", list.Index(i).Addr().Interface())
+			add(o.JSON)
 		}
-		return nil
+		return o.Err
 	})
 }
 

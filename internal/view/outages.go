@@ -22,7 +22,7 @@ type fault struct {
 
 // isMachineWide reports whether code is one fault, whichever host or image each server names.
 func isMachineWide(code schema.Code) bool {
-	return strings.HasPrefix(string(code), "MCPX_NETWORK_") || code == schema.DockerDaemonDown || code == schema.DockerNoPermission
+	return code.Domain() == "NETWORK" || code == schema.DockerDaemonDown || code == schema.DockerNoPermission
 }
 
 // Add counts a server by its name, code, cause, since and stale.
@@ -36,9 +36,10 @@ func (c *OutageCounter) Add(s *Server) {
 	}
 	outage := c.groups[key]
 	if outage == nil {
-		if outage = (&Outage{Code: s.Code, Cause: s.Cause, Since: s.Since}); c.groups == nil {
+		if c.groups == nil {
 			c.groups = map[fault]*Outage{}
 		}
+		outage = &Outage{Code: s.Code, Cause: s.Cause, Since: s.Since}
 		c.groups[key] = outage
 	}
 	outage.Count, outage.Cause = outage.Count+1, min(outage.Cause, s.Cause)
